@@ -1,0 +1,3 @@
+from absazoo.cli.main import main
+
+main()

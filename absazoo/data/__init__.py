@@ -1,0 +1,1 @@
+"""Sentences and their aspects: records, readers, the benchmark catalogue and splits."""

@@ -1,0 +1,1 @@
+"""Text to vectors: transformers, word vectors and dependency parses."""

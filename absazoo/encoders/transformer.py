@@ -1,0 +1,118 @@
+"""A Hugging Face transformer as an encoder, fine-tuned or frozen."""
+
+import copy
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import torch
+from tokenizers import Tokenizer
+from torch import Tensor, nn
+
+from absazoo.encoders import packing
+from absazoo.encoders.base import Encoded, Encoder, pool_words
+from absazoo.encoders.tokenising import PieceTokenizer
+from absazoo.encoders.view import Passage, Pieces, View
+from absazoo.nn import Dropout
+
+_LONGEST_WINDOW = 512
+_RESERVED_POSITIONS = 2  # RoBERTa's positions start at 2
+
+
+class TransformerEncoder(Encoder):
+    kind = "transformer"
+    contextual = True
+
+    def __init__(self, model: Any, tokenizer: Tokenizer) -> None:
+        super().__init__()
+        config = model.config
+        positions = getattr(config, "max_position_embeddings", _LONGEST_WINDOW)
+        window = min(positions - _RESERVED_POSITIONS, _LONGEST_WINDOW)
+        self.tokenizer = PieceTokenizer(tokenizer, window)
+        self.width = config.hidden_size
+        self.packs = config.model_type in packing.PACKABLE and not getattr(
+            config, "is_decoder", False
+        )
+        # In a list, so that it is no part of this module: most models never use it.
+        self._pretrained_pooler = [getattr(getattr(model, "pooler", None), "dense", None)]
+        if self._pretrained_pooler[0] is not None:
+            model.pooler = None
+        self.model = model.train()
+        _use_cheap_dropout(model)
+        if self.packs:
+            _use_packed_attention(model)
+
+    def tokenise(self, passages: Sequence[Passage]) -> list[Pieces]:
+        return self.tokenizer(passages)
+
+    def pooler(self) -> nn.Linear:
+        return copy.deepcopy(self._pretrained_pooler[0]) or super().pooler()
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        if not any(parameter.requires_grad for parameter in self.parameters()):
+            self.model.eval()  # a frozen encoder gives fixed features
+        return self
+
+    def encode_together(self, *views: View) -> list[Encoded]:
+        rows = [pieces for view in views for pieces in view.pieces]
+        lengths = np.array([length for row in rows for length in row.window_lengths])
+        layout = packing.packed_layout(lengths) if self.packs else packing.padded_layout(lengths)
+        states = self._token_states(rows, layout)
+        slots = iter(packing.split_like(layout.slots, [len(row.ids) for row in rows]))
+        windows = torch.as_tensor([len(row.window_lengths) for row in rows], device=states.device)
+        first_tokens = torch.as_tensor(layout.starts, device=states.device)
+        summaries = nn.functional.embedding_bag(
+            first_tokens, states, windows.cumsum(0) - windows, mode="mean"
+        )
+        encoded = []
+        for view, summary in zip(
+            views, summaries.split([len(view.pieces) for view in views]), strict=True
+        ):
+            word_slots = np.concatenate([next(slots)[row.word_pieces] for row in view.pieces])
+            encoded.append(Encoded(pool_words(states, word_slots, view), summary))
+        return encoded
+
+    def _token_states(self, rows: list[Pieces], layout: packing.Layout) -> Tensor:
+        config, device = self.model.config, self.model.device
+        ids = np.concatenate([row.ids for row in rows])
+        inputs = {"input_ids": layout.fill(ids, getattr(config, "pad_token_id", 0) or 0, device)}
+        if getattr(config, "type_vocab_size", 0) > 0:
+            types = np.concatenate([row.types for row in rows])
+            inputs["token_type_ids"] = layout.fill(
+                types.clip(0, config.type_vocab_size - 1), 0, device
+            )
+        if self.packs:
+            inputs |= packing.packed_inputs(layout, config, device)
+        else:
+            inputs["attention_mask"] = layout.fill(np.ones_like(ids), 0, device)
+        states: Tensor = self.model(**inputs).last_hidden_state
+        return states.flatten(0, 1).float()
+
+    def save(self, folder: Path) -> None:
+        self.model.config.to_json_file(folder / "config.json", use_diff=False)
+        self.tokenizer.save(folder)
+
+    @classmethod
+    def restore(cls, folder: Path) -> Self:
+        from transformers import AutoConfig, AutoModel
+        from transformers.initialization import no_init_weights
+
+        config = AutoConfig.from_pretrained(folder, local_files_only=True, trust_remote_code=False)
+        with no_init_weights():
+            model = AutoModel.from_config(config, dtype=torch.float32, trust_remote_code=False)
+        return cls(model, Tokenizer.from_file(str(folder / "tokenizer.json")))
+
+
+def _use_cheap_dropout(model: nn.Module) -> None:
+    for name, module in list(model.named_modules()):
+        if type(module) is nn.Dropout:
+            model.set_submodule(name, Dropout(module.p))
+
+
+def _use_packed_attention(model: Any) -> None:
+    from transformers import AttentionInterface
+
+    AttentionInterface.register("absazoo_packed", packing.packed_attention)
+    model.set_attn_implementation("absazoo_packed")

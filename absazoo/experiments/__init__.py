@@ -1,0 +1,1 @@
+"""Runs, and what keeps track of them."""

@@ -1,0 +1,99 @@
+"""The work of one run: train, calibrate, test once, and fill the run folder."""
+
+import platform
+import time
+import uuid
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+
+import torch
+
+from absazoo.data.dataset import checksum, load_test
+from absazoo.encoders.names import build_encoder
+from absazoo.evaluation.calibration import calibrate
+from absazoo.evaluation.exam import Exam
+from absazoo.evaluation.metrics import Scores, score
+from absazoo.experiments import record as run_folder
+from absazoo.experiments.plan import Plan
+from absazoo.experiments.record import RunIdentity, RunRecord
+from absazoo.inference import saved_model
+from absazoo.inference.scorer import Scorer
+from absazoo.storage import atomic, write_text
+from absazoo.training.loop import Observer, best_epoch, train
+
+_VERSIONED = ("absazoo", "torch", "transformers", "tokenizers", "entmax", "scikit-learn", "numpy")
+
+
+def identify(plan: Plan) -> RunIdentity:
+    return RunIdentity(
+        uid=uuid.uuid4().hex,
+        name=plan.name,
+        model=plan.entry.name,
+        dataset=plan.options.dataset,
+        task=plan.data.task,
+        protocol=plan.options.protocol,
+        encoder=plan.config.encoder,
+        seed=plan.options.seed,
+        adapted=plan.adapted,
+        settings=plan.settings(),
+        device_name=plan.hardware.name,
+        precision=plan.hardware.precision,
+        threads=torch.get_num_threads(),
+        versions={"python": platform.python_version()} | {it: version(it) for it in _VERSIONED},
+        started=time.time(),
+    )
+
+
+def build_scorer(plan: Plan) -> Scorer:
+    """The plan's model, untrained."""
+    torch.manual_seed(plan.options.seed)
+    texts = [sentence.text for sentence in plan.data.train] + list(plan.data.schema.categories)
+    encoder = build_encoder(plan.config.encoder, texts, plan.config.train_vectors)
+    return Scorer(plan.entry.model(plan.config, encoder, plan.data.schema), plan.hardware)
+
+
+def execute(
+    plan: Plan, identity: RunIdentity, out: Path, observers: Sequence[Observer] = ()
+) -> RunRecord:
+    """`out` appears, whole, only if the run finishes."""
+    splits = {"train": plan.data.train, "val": plan.data.val}
+    if plan.options.test:  # read now, so that a bad file costs no training
+        splits["test"] = load_test(plan.options)
+    scorer = build_scorer(plan)
+    exams = {split: Exam(scorer, splits[split]) for split in splits if split != "train"}
+    with atomic(out) as folder:
+        folder.mkdir()
+        history = train(plan.data.train, exams["val"], plan.options.seed, folder, observers)
+        started = time.perf_counter()
+        answers = exams["val"].answers()
+        predict_seconds = time.perf_counter() - started
+        scorer.calibration = calibrate(answers, scorer.schema)
+        saved_model.save(
+            folder / run_folder.MODEL, plan.entry.name, scorer.model, scorer.calibration
+        )
+        scores: dict[str, Scores] = {}
+        for split, exam in exams.items():
+            # In bf16, which answers are near a tie depends on the calibrated threshold.
+            if split == "test" or plan.hardware.precision != "float32":
+                answers = exam.answers()
+            scores[split] = score(exam, answers)
+            run_folder.write_predictions(folder, split, exam.predictions(answers))
+        record = RunRecord(
+            **identity.model_dump(),
+            checksums={split: checksum(sentences) for split, sentences in splits.items()},
+            labels=list(scorer.schema.labels),
+            parameters=sum(p.numel() for p in scorer.model.parameters() if p.requires_grad),
+            history=history,
+            best_epoch=best_epoch(history, plan.config.monitor).number,
+            val=scores["val"],
+            test=scores.get("test"),
+            train_sentences_per_second=sum(epoch.sentences for epoch in history)
+            / sum(epoch.seconds for epoch in history),
+            predict_sentences_per_second=len(plan.data.val) / predict_seconds,
+            peak_memory_mb=plan.hardware.peak_memory_mb(),
+            seconds=time.time() - identity.started,
+        )
+        write_text(folder / run_folder.CONFIG, plan.toml())
+        run_folder.write_record(folder, record)
+    return record

@@ -1,0 +1,124 @@
+"""From a model's name and a user's options to every setting of a run."""
+
+import math
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from importlib import resources
+from pathlib import Path
+from typing import Annotated, Any
+
+import tomli_w
+from pydantic import Field
+
+from absazoo.config import ModelConfig, Size
+from absazoo.data.dataset import DataOptions, Dataset, choose_task, load_dataset
+from absazoo.data.splits import sample
+from absazoo.encoders.names import NO_ENCODER, family_of
+from absazoo.errors import UserError, unknown
+from absazoo.inference.hardware import Hardware, Precision
+from absazoo.model import FittedModel
+from absazoo.registry import Entry, lookup
+from absazoo.validation import validated
+
+_FEWEST_STEPS = 200
+_MOST_STRETCH = 4
+
+
+class RunOptions(DataOptions):
+    """The settings that belong to a run rather than to its model."""
+
+    seed: Annotated[int, Field(ge=0, lt=1 << 32)] = 0
+    limit: Size | None = None  # training sentences
+    test: bool = True
+    device: str = "auto"
+    precision: Precision = "auto"
+
+
+@dataclass(frozen=True)
+class Plan:
+    entry: Entry
+    options: RunOptions
+    config: ModelConfig
+    data: Dataset
+    hardware: Hardware
+
+    @property
+    def name(self) -> str:
+        dataset = Path(self.options.dataset).stem
+        return f"{self.entry.name}-{dataset}-{self.data.task}-seed{self.options.seed}"
+
+    @property
+    def adapted(self) -> bool:
+        return self.data.task not in self.entry.model.paper.native_tasks
+
+    def settings(self) -> dict[str, Any]:
+        """All that decides the result, beside the model's name, the data and the machine."""
+        left_out = {"dataset", "test", "device", "precision"}
+        options = self.options.model_dump(mode="json", exclude=left_out, exclude_none=True)
+        return options | self.config.model_dump(mode="json", exclude_none=True)
+
+    def toml(self) -> str:
+        """The settings as a file that `--config` takes."""
+        return tomli_w.dumps(self.settings())
+
+
+def make_plan(
+    model: str, dataset: str | Path, config: str | Path | None = None, **options: Any
+) -> Plan:
+    """Later wins: the model's defaults, the encoder's recipe, the model's, `config`, `options`."""
+    entry = lookup(model)
+    given = (read_settings(Path(config)) if config else {}) | {"dataset": str(dataset)}
+    given |= {key: value for key, value in options.items() if value is not None}
+    known = RunOptions.model_fields | entry.config.model_fields
+    for key in given.keys() - known.keys():
+        raise unknown("setting", key, known)
+    run_keys = given.keys() & RunOptions.model_fields.keys()
+    run = validated(RunOptions, {key: given.pop(key) for key in run_keys})
+    run = run.model_copy(update={"task": choose_task(run, entry.model.paper.native_tasks)})
+    hardware = Hardware.choose(run.device, run.precision)
+    if issubclass(entry.model, FittedModel):
+        given["encoder"] = NO_ENCODER
+    encoder = validated(entry.config, {**entry.preset, **given}).encoder
+    data = load_dataset(run)
+    if run.limit:
+        data = replace(data, train=sample(data.train, run.limit))
+    recipe = _recipe(entry, encoder, data.task)
+    settings = validated(entry.config, {**recipe, **entry.preset, **given})
+    if not given.keys() & {"epochs", "patience"} and not run.limit:
+        settings = _stretched(settings, len(data.train))
+    return Plan(entry, run, settings, data, hardware)
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise UserError(f"Could not read {path} as a UTF-8 TOML file: {error}") from error
+
+
+def _recipe(entry: Entry, encoder: str, task: str) -> dict[str, Any]:
+    family = family_of(encoder)
+    if family == "none" and not issubclass(entry.model, FittedModel):
+        raise UserError(f"{entry.name} needs an encoder.")
+    if family == "vectors" and entry.model.needs_context:
+        raise UserError(
+            f"{entry.name} needs a contextual encoder such as BERT, and {encoder} is not one."
+        )
+    # A built-in model's variants share the recipe that is named after its file.
+    own = _packaged("recipes", entry.plugin.removeprefix("absazoo_models.")).get(family, {})
+    layers = [_packaged("encoders").get(family, {}), own, own.get(task, {})]
+    return {key: it for layer in layers for key, it in layer.items() if not isinstance(it, Mapping)}
+
+
+def _packaged(*names: str) -> dict[str, Any]:
+    file = resources.files("absazoo.configs").joinpath("/".join(names) + ".toml")
+    return tomllib.loads(file.read_text(encoding="utf-8")) if file.is_file() else {}
+
+
+def _stretched(config: ModelConfig, sentences: int) -> ModelConfig:
+    """Recipes count epochs of a benchmark. Small data needs more of them to take enough steps."""
+    steps = config.epochs * math.ceil(sentences / config.batch_size)
+    stretch = min(max(_FEWEST_STEPS / steps, 1), _MOST_STRETCH)
+    longer = {key: round(getattr(config, key) * stretch) for key in ("epochs", "patience")}
+    return config.model_copy(update=longer)

@@ -1,0 +1,43 @@
+"""`absazoo.run`: plan a run, carry it out, and log it."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from absazoo.experiments.execute import execute, identify
+from absazoo.experiments.plan import Plan, make_plan
+from absazoo.experiments.tracking import TrackedRun
+from absazoo.experiments.workspace import new_run_folder
+from absazoo.reports.progress import TrainingProgress
+from absazoo.training.loop import Observer
+
+
+def run(
+    model: str,
+    dataset: str | Path,
+    *,
+    config: str | Path | None = None,
+    out: str | Path | None = None,
+    **options: Any,
+) -> dict[str, Any]:
+    """Train `model`, choose its epoch on validation, test it once, save it and log it.
+
+    `options` are settings of the run (`task`, `seed`, `limit`, `test`, ...) or of the model
+    (`encoder`, `epochs`, `alpha`, ...). Returns what `absazoo run --json` prints.
+    """
+    plan = make_plan(model, dataset, config, **options)
+    with TrainingProgress() as progress:
+        return run_plan(plan, new_run_folder(plan.name, out), [progress])
+
+
+def run_plan(
+    plan: Plan,
+    folder: Path,
+    observers: Sequence[Observer] = (),
+    tags: Mapping[str, str] | None = None,
+) -> dict[str, Any]:
+    identity = identify(plan)
+    with TrackedRun(identity, tags) as tracked:
+        record = execute(plan, identity, folder, [tracked, *observers])
+        tracked.finish(record, folder)
+    return {"run_dir": str(folder), "mlflow_run_id": tracked.id} | record.model_dump(mode="json")

@@ -1,0 +1,1 @@
+"""Using a trained model: where it runs, how it is saved, and its answers."""

@@ -1,0 +1,73 @@
+"""Gradient steps: the paper's optimiser for new layers, and AdamW for a fine-tuned encoder."""
+
+import re
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor, nn, optim
+
+from absazoo.model import Model
+
+_WARM_UP_SHARE = 0.1
+_KINDS = {
+    "adam": optim.Adam,
+    "adamw": optim.AdamW,
+    "adagrad": optim.Adagrad,
+    "sgd": partial(optim.SGD, momentum=0.9),
+}
+
+
+class Optimiser:
+    def __init__(self, model: Model, total_steps: int) -> None:
+        self.config, self.total_steps, self.steps = model.config, total_steps, 0
+        self.parameters = [p for p in model.parameters() if p.requires_grad]
+        groups = _encoder_groups(model) if model.encoder.contextual else []
+        pretrained = {parameter for group in groups for parameter in group["params"]}
+        new = [parameter for parameter in self.parameters if parameter not in pretrained]
+        fused = self.config.optimizer != "adagrad" or new[0].is_cpu  # its only fused kernel
+        self.parts: list[optim.Optimizer] = [
+            _KINDS[self.config.optimizer](  # type: ignore[operator]
+                new, lr=self.config.lr, weight_decay=self.config.weight_decay, fused=fused
+            )
+        ]
+        if groups:
+            self.parts.append(optim.AdamW(groups, fused=True))
+        self._peaks = [group["lr"] for part in self.parts for group in part.param_groups]
+
+    def step(self, loss: Tensor) -> None:
+        loss.backward()
+        if self.config.clip_norm:
+            nn.utils.clip_grad_norm_(self.parameters, self.config.clip_norm, foreach=True)
+        groups = (group for part in self.parts for group in part.param_groups)
+        for group, peak in zip(groups, self._peaks, strict=True):
+            group["lr"] = peak * self._rate_factor()
+        for part in self.parts:
+            part.step()
+            part.zero_grad()
+        self.steps += 1
+
+    def _rate_factor(self) -> float:
+        if self.config.schedule == "constant":
+            return 1.0
+        warm_up = _WARM_UP_SHARE * self.total_steps
+        rising = (self.steps + 1) / warm_up
+        return min(1.0, rising, (self.total_steps - self.steps) / (self.total_steps - warm_up))
+
+
+def _encoder_groups(model: Model) -> list[dict[str, Any]]:
+    """A group per layer, for `layer_decay`; biases and norms have no weight decay."""
+    config = model.config
+    trained = {name: p for name, p in model.encoder.named_parameters() if p.requires_grad}
+    numbered = {name: int(m[1]) + 1 for name in trained if (m := re.search(r"\.(\d+)\.", name))}
+    top = max(numbered.values(), default=0)
+    groups: dict[tuple[float, float], list[torch.Tensor]] = {}
+    for name, parameter in trained.items():
+        depth = numbered.get(name, 0 if "embed" in name else top)
+        rate = config.encoder_lr * config.layer_decay ** (top - depth)
+        decay = config.encoder_weight_decay if parameter.ndim > 1 else 0.0
+        groups.setdefault((rate, decay), []).append(parameter)
+    return [
+        {"params": parameters, "lr": rate, "weight_decay": decay}
+        for (rate, decay), parameters in groups.items()
+    ]

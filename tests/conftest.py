@@ -1,0 +1,107 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+from hypothesis import settings
+
+import absazoo
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("seeded")
+
+SMALL_BERT = "google/bert_uncased_L-2_H-128_A-2"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def workspace(tmp_path_factory):
+    """One workspace and cache for all tests, apart from the user's own."""
+    home = tmp_path_factory.mktemp("workspace")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ABSAZOO_HOME", str(home))
+        patch.setenv("ABSAZOO_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.delenv("MLFLOW_TRACKING_URI", raising=False)
+        yield home
+
+
+@pytest.fixture(scope="session")
+def mirror():
+    if not os.environ.get("ABSAZOO_DATA"):
+        pytest.skip("needs the benchmarks: set ABSAZOO_DATA to a mirror of them")
+
+
+@pytest.fixture(scope="session")
+def parser():
+    from absazoo.encoders.parser import Parser
+
+    try:
+        return Parser()
+    except absazoo.UserError:
+        pytest.skip("needs a spaCy parser: python -m spacy download en_core_web_sm")
+
+
+@pytest.fixture(scope="session")
+def small_bert(tmp_path_factory):
+    """A folder with the pretrained 2-layer BERT, so that the hub is asked only once."""
+    from transformers import AutoModel, AutoTokenizer
+
+    folder = tmp_path_factory.mktemp("encoders") / "small-bert"
+    AutoModel.from_pretrained(SMALL_BERT).save_pretrained(folder)
+    AutoTokenizer.from_pretrained(SMALL_BERT).save_pretrained(folder)
+    return str(folder)
+
+
+@pytest.fixture(scope="session")
+def demo_run(small_bert):
+    """SPA-RJ Net, trained for a few seconds on the demo's categories. Do not change its folder."""
+    small = {"aspect_size": 32, "channels": 32, "hidden_size": 16, "lr": 3e-3, "batch_size": 16}
+    return absazoo.run("spa_rj", "demo", encoder=small_bert, epochs=5, precision="float32", **small)
+
+
+class Finished:
+    def __init__(self, status, stdout, stderr):
+        self.status, self.stdout, self.stderr = status, stdout, stderr
+
+    def json(self):
+        assert self.status == 0, self.stderr
+        return json.loads(self.stdout)
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch):
+    """Run `absazoo ...` in this process, which saves importing torch again."""
+    from absazoo.cli.main import main
+
+    def call(*arguments):
+        capsys.readouterr()
+        monkeypatch.setattr(sys, "argv", ["absazoo", *map(str, arguments)])
+        with pytest.raises(SystemExit) as exit_:
+            main()
+        return Finished(exit_.value.code or 0, *capsys.readouterr())
+
+    return call
+
+
+@pytest.fixture(scope="session")
+def cli_process():
+    """Run `absazoo ...` as a real process."""
+
+    def call(*arguments, **options):
+        command = [sys.executable, "-m", "absazoo", *map(str, arguments)]
+        done = subprocess.run(command, capture_output=True, text=True, check=False, **options)
+        return Finished(done.returncode, done.stdout, done.stderr)
+
+    return call
+
+
+@pytest.fixture(scope="session")
+def browser():
+    import shutil
+
+    from playwright.sync_api import sync_playwright
+
+    if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("needs chromium or google-chrome on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
