@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
@@ -34,6 +34,11 @@ class Dataset:
     train: list[Sentence]
     val: list[Sentence]
     schema: Schema  # of the whole training split, even where a run takes a sample of it
+
+
+def name_of(dataset: Any) -> str:
+    """What a caller gave as `dataset`, as `DataOptions` takes it."""
+    return str(dataset)
 
 
 def choose_task(data: DataOptions, preferred: Sequence[Task] = TASKS) -> Task:

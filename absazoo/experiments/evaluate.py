@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from absazoo.data.dataset import DataOptions, load_dataset, load_test
+from absazoo.data.dataset import DataOptions, load_dataset, load_test, name_of
 from absazoo.errors import UserError, unknown
 from absazoo.evaluation.exam import Exam
 from absazoo.evaluation.metrics import Scores, score
@@ -25,19 +25,19 @@ def evaluate(
     """On the dataset that the run trained on, the data options default to the run's own."""
     if split not in ("val", "test"):
         raise unknown("split", split, ("val", "test"))
-    folder = find_run(run)
+    folder, name = find_run(run), name_of(dataset)
     predictor = load(folder, device, precision)
     schema = predictor.scorer.schema
     given = {key: value for key, value in options.items() if value is not None}
-    defaults = _data_options_of(folder, str(dataset)) | {"task": schema.task}
-    data = validated(DataOptions, defaults | given | {"dataset": str(dataset)})
+    defaults = _data_options_of(folder, name) | {"task": schema.task}
+    data = validated(DataOptions, defaults | given | {"dataset": name})
     if data.task != schema.task:
         raise UserError(f"This model was trained on the {schema.task} task, not on {data.task}.")
     sentences = load_test(data) if split == "test" else load_dataset(data).val
     exam = Exam(predictor.scorer, sentences)
     if not any(example.sentence.aspects for example in exam.examples):
         raise UserError(
-            f"{dataset} has no label that this model can answer. "
+            f"{name} has no label that this model can answer. "
             f"Its categories are: {', '.join(schema.categories) or 'none'}."
         )
     manifest = predictor.manifest

@@ -12,7 +12,7 @@ import tomli_w
 from pydantic import Field
 
 from absazoo.config import ModelConfig, Size
-from absazoo.data.dataset import DataOptions, Dataset, choose_task, load_dataset
+from absazoo.data.dataset import DataOptions, Dataset, choose_task, load_dataset, name_of
 from absazoo.data.splits import sample
 from absazoo.encoders.names import NO_ENCODER, family_of
 from absazoo.errors import UserError, unknown
@@ -68,7 +68,7 @@ def make_plan(
 ) -> Plan:
     """Later wins: the model's defaults, the encoder's recipe, the model's, `config`, `options`."""
     entry = lookup(model)
-    given = (read_settings(Path(config)) if config else {}) | {"dataset": str(dataset)}
+    given = (read_settings(Path(config)) if config else {}) | {"dataset": name_of(dataset)}
     given |= {key: value for key, value in options.items() if value is not None}
     known = RunOptions.model_fields | entry.config.model_fields
     for key in given.keys() - known.keys():

@@ -208,7 +208,7 @@ class SpaRj(JointModel):
         taps = nn.functional.linear(words, kernel)  # zero on padding, as the words are
         if sentence is not None and gain is not None:
             taps = taps.index_select(0, sentence) * gain[..., None].to(taps.dtype)
-        channels = self.conv.bias
+        channels = self.conv.get_parameter("bias")
         for shift, tap in enumerate(taps.chunk(size, -1)):
             before = (size - 1) // 2 - shift  # a negative pad crops
             channels = channels + nn.functional.pad(tap, (0, 0, before, -before))[:, :length]
