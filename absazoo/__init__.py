@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING, Any
 from absazoo.errors import UserError
 
 if TYPE_CHECKING:
+    from absazoo.experiments.compare import compare
     from absazoo.experiments.evaluate import evaluate
     from absazoo.experiments.run import run
+    from absazoo.experiments.tune import tune
     from absazoo.experiments.workspace import load
     from absazoo.registry import register
 
-__all__ = ["UserError", "evaluate", "load", "register", "run"]
+__all__ = ["UserError", "compare", "evaluate", "load", "register", "run", "tune"]
 
 # These libraries read their switches on import, so they are set before any of them loads.
 os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
@@ -20,6 +22,8 @@ os.environ.setdefault("MLFLOW_MODEL_CATALOG_URI", "")
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 _HOME_OF = {
+    "compare": "absazoo.experiments.compare",
+    "tune": "absazoo.experiments.tune",
     "evaluate": "absazoo.experiments.evaluate",
     "load": "absazoo.experiments.workspace",
     "register": "absazoo.registry",

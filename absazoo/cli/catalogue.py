@@ -33,3 +33,6 @@ def datasets(
     else:
         options = opt.given(settings, dataset=dataset, task=task, protocol=protocol)
         (opt.print_json if as_json else show_summary)(summarise(validated(DataOptions, options)))
+
+
+COMMANDS = (models, datasets)

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from absazoo.cli import catalogue, runs, tracking
+from absazoo.cli import catalogue, comparing, labelling, runs, tracking, tuning
 from absazoo.errors import UserError
 
 app = typer.Typer(
@@ -14,15 +14,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (
-    catalogue.models,
-    catalogue.datasets,
-    runs.run,
-    runs.evaluate,
-    tracking.log,
-    tracking.ui,
-):
-    app.command()(command)
+for module in (catalogue, runs, tuning, comparing, labelling, tracking):
+    for command in module.COMMANDS:
+        app.command()(command)
 
 
 def main() -> None:

@@ -61,11 +61,16 @@ def evaluate(
     """Score a saved model on labelled data."""
     from absazoo.reports.terminal import say, show_scores
 
-    options = opt.given(settings, task=task, protocol=protocol, device=device, precision=precision)
+    options = opt.given(
+        settings, split=split, task=task, protocol=protocol, device=device, precision=precision
+    )
     opt.load_plugins(plugins)
-    scores = absazoo.evaluate(run, dataset, **{"split": split} | options)
+    scores = absazoo.evaluate(run, dataset, **options)
     if as_json:
         opt.print_json(scores)
     else:
         say(f"{scores['model']} on {scores['dataset']}\nEncoder: {scores['encoder']}")
         show_scores({scores["split"]: scores})
+
+
+COMMANDS = (run, evaluate)

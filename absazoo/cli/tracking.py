@@ -29,3 +29,6 @@ def ui(port: Annotated[int, Option(min=1, max=65535)] = 5000) -> None:
     from absazoo.experiments.ui import serve_ui
 
     serve_ui(port)
+
+
+COMMANDS = (log, ui)
