@@ -1,27 +1,25 @@
 """Logging runs to MLflow. The run folder is the record; the weights stay there alone."""
 
 import logging
-import os
 import re
 import tempfile
 import time
-from collections.abc import Mapping
-from functools import cache
+from collections.abc import Callable, Iterable, Mapping
+from functools import wraps
 from pathlib import Path
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
-from filelock import FileLock
-from mlflow import MlflowClient
-from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param
+from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, RunTag
 from mlflow.exceptions import MlflowException
+from mlflow.utils.mlflow_tags import MLFLOW_PARENT_RUN_ID, MLFLOW_RUN_NAME
 
 from absazoo.errors import UserError
 from absazoo.evaluation.metrics import headline
-from absazoo.experiments import workspace
+from absazoo.experiments.mlflow_store import STORE_ERRORS, Heartbeat, connect
 from absazoo.experiments.record import RunIdentity, RunRecord, read_record
 from absazoo.reports.plots import confusion_figure
-from absazoo.training.loop import Epoch, Observer
+from absazoo.training.loop import Epoch, Observer, best_epoch
 
-EXPERIMENT = "absazoo"
 _IDENTITY_TAGS = {"model", "dataset", "task", "protocol", "encoder", "seed", "adapted"}
 _MACHINE_TAGS = {"device_name", "precision", "threads"}
 _COSTS = {
@@ -32,93 +30,183 @@ _COSTS = {
     "best_epoch",
 }
 
-
-def connect() -> tuple[MlflowClient, str]:
-    """A client, and the id of absazoo's experiment."""
-    return _connect(workspace.tracking_uri(), workspace.home())
-
-
-@cache
-def _connect(uri: str, home: Path) -> tuple[MlflowClient, str]:
-    logging.getLogger("mlflow").setLevel(logging.WARNING)
-    os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
-    home.mkdir(parents=True, exist_ok=True)
-    with FileLock(home / "mlflow.lock"):  # processes that create one database at once crash
-        client = MlflowClient(uri)
-        if experiment := client.get_experiment_by_name(EXPERIMENT):
-            if experiment.lifecycle_stage == "deleted":
-                client.restore_experiment(experiment.experiment_id)
-            return client, experiment.experiment_id
-        artifacts = None if uri.startswith("http") else (home / "artifacts").as_uri()
-        # The tag opens MLflow's UI on training runs, rather than on LLM traces.
-        kind = {"mlflow.experimentKind": "custom_model_development"}
-        return client, client.create_experiment(EXPERIMENT, artifacts, kind)
+_log = logging.getLogger(__name__)
+_Arguments = ParamSpec("_Arguments")
+_Run = TypeVar("_Run", bound="MlflowRun")
 
 
-class TrackedRun(Observer):
+class Pruned(Exception):
+    """An observer raises this to give up a run on purpose. MLflow does not show it as failed."""
+
+
+def _while_reachable(
+    method: Callable[Concatenate[_Run, _Arguments], None],
+) -> Callable[Concatenate[_Run, _Arguments], None]:
+    """Work never stops for MLflow's sake: after its first failure, a run logs no more."""
+
+    @wraps(method)
+    def guarded(run: _Run, /, *args: _Arguments.args, **kwargs: _Arguments.kwargs) -> None:
+        if run.failure:
+            return
+        try:
+            method(run, *args, **kwargs)
+        except STORE_ERRORS as error:
+            run.failure = str(error).partition("\n")[0] or repr(error)
+            _log.warning(
+                "Could not log to MLflow: %s\nResults are safe in their folders. To log a run "
+                "later, use `absazoo log FOLDER`.",
+                run.failure,
+            )
+
+    return guarded
+
+
+class MlflowRun:
     """One MLflow run. As a context manager, it sets the status by how the block ends."""
 
-    def __init__(self, identity: RunIdentity, tags: Mapping[str, str] | None = None) -> None:
-        self.client, experiment = connect()
-        described = identity.model_dump(include=_IDENTITY_TAGS | _MACHINE_TAGS | {"uid"})
-        self.id: str = self.client.create_run(
-            experiment,
-            start_time=int(identity.started * 1000),
-            tags={key: str(value) for key, value in described.items()} | dict(tags or {}),
-            run_name=identity.name,
-        ).info.run_id
-        params = identity.model_dump(include={"model", "dataset"}) | identity.settings
-        self.client.log_batch(self.id, params=[Param(key, str(it)) for key, it in params.items()])
+    def __init__(self) -> None:
+        self.id: str | None = None  # stays None if MLflow cannot be reached
+        self.failure: str | None = None
         self._end_time: int | None = None
+        self._heartbeat = Heartbeat()
 
-    def __enter__(self) -> "TrackedRun":
+    def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        status = (
-            "FINISHED" if kind is None else "FAILED" if issubclass(kind, Exception) else "KILLED"
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        self._close(error)
+        self._heartbeat.stop(status_was_set=not self.failure)
+
+    @_while_reachable
+    def log_metrics(self, values: Mapping[str, float], step: int = 0) -> None:
+        now = int(time.time() * 1000)
+        metrics = [Metric(_legal(name), float(it), now, step) for name, it in values.items()]
+        connect()[0].log_batch(self.id, metrics=metrics)
+
+    @_while_reachable
+    def set_tags(self, tags: Mapping[str, Any]) -> None:
+        connect()[0].log_batch(self.id, tags=[RunTag(key, str(it)) for key, it in tags.items()])
+
+    @_while_reachable
+    def log_files(self, files: Iterable[Path]) -> None:
+        for file in files:
+            connect()[0].log_artifact(self.id, str(file))
+
+    @_while_reachable
+    def _create(self, tags: Mapping[str, Any], params: Mapping[str, Any], started: float) -> None:
+        client, experiment = connect()
+        texts = {key: str(value) for key, value in tags.items()} | self._heartbeat.tags
+        self.id = client.create_run(experiment, int(started * 1000), texts).info.run_id
+        client.log_batch(self.id, params=[Param(key, str(it)) for key, it in params.items()])
+
+    @_while_reachable
+    def _close(self, error: BaseException | None) -> None:
+        if error is None or isinstance(error, Pruned):
+            status = "FINISHED"
+        elif isinstance(error, Exception):
+            status = "FAILED"
+            self.set_tags({"error": (str(error) or repr(error))[:1000]})
+        else:
+            status = "KILLED"
+        connect()[0].set_terminated(self.id, status, self._end_time)
+
+
+class ParentRun(MlflowRun):
+    """The run of a search or a comparison, under which its training runs are nested.
+
+    `key` is a digest of what defines the job: with the same key, a job that carries on reopens
+    its run. Give each child `child_tags()`, through `run_plan` or `log_folder`.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        key: str,
+        tags: Mapping[str, Any] | None = None,
+        params: Mapping[str, Any] | None = None,
+    ) -> None:
+        super().__init__()
+        self._reopen(key)
+        if self.id is None:
+            named = {MLFLOW_RUN_NAME: name, "job": key}
+            self._create(named | dict(tags or {}), params or {}, time.time())
+
+    def child_tags(self, name: str | None = None) -> dict[str, str]:
+        """The tags that nest a run under this one, and that rename it if `name` is given."""
+        tags = {MLFLOW_PARENT_RUN_ID: self.id, MLFLOW_RUN_NAME: name}
+        return {key: value for key, value in tags.items() if value}
+
+    @_while_reachable
+    def _reopen(self, key: str) -> None:
+        client, experiment = connect()
+        for run in client.search_runs([experiment], f"tags.job = '{key}'", max_results=1):
+            self.id = run.info.run_id
+            self.set_tags(self._heartbeat.tags)
+            client.update_run(self.id, status="RUNNING")
+
+
+class TrackedRun(MlflowRun, Observer):
+    """The run of one model's training."""
+
+    def __init__(self, identity: RunIdentity, tags: Mapping[str, str] | None = None) -> None:
+        super().__init__()
+        described = identity.model_dump(include=_IDENTITY_TAGS | _MACHINE_TAGS | {"uid"})
+        self._create(
+            described | {MLFLOW_RUN_NAME: identity.name} | dict(tags or {}),
+            identity.model_dump(include={"model", "dataset"}) | identity.settings,
+            identity.started,
         )
-        self.client.set_terminated(self.id, status, self._end_time)
+        self._monitor = identity.settings["monitor"]
+        self._history: list[Epoch] = []
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, Pruned):  # with a score, it still has its line in a comparison
+            best = best_epoch(self._history, self._monitor)
+            self.log_metrics(_prefixed("best/val_", best.val) | {"best_epoch": best.number})
+            self.set_tags({"pruned": f"after epoch {len(self._history)}"})
+        super().__exit__(kind, error, traceback)
 
     def on_epoch(self, epoch: Epoch) -> None:
+        self._history.append(epoch)
         loss = {} if epoch.loss is None else {"train/loss": epoch.loss}
-        self._log(loss | _prefixed("val/", epoch.val) | epoch.tracked, epoch.number)
+        tracked = _prefixed("model/", epoch.tracked)  # apart from the settings of the same name
+        self.log_metrics(loss | _prefixed("val/", epoch.val) | tracked, epoch.number)
 
+    @_while_reachable
     def finish(self, record: RunRecord, folder: Path) -> None:
+        connect()[0].log_inputs(self.id, [_input(record, split) for split in record.checksums])
         results = record.model_dump(include=_COSTS) | _prefixed("best/val_", headline(record.val))
-        self._log(results | _prefixed("test/", headline(record.test or {})), step=0)
-        self.client.set_tag(self.id, "run_dir", str(folder))
-        self.client.log_inputs(self.id, [_input(record, split) for split in record.checksums])
-        for file in sorted(path for path in folder.iterdir() if path.is_file()):
-            self.client.log_artifact(self.id, str(file))
+        self.log_metrics(results | _prefixed("test/", headline(record.test or {})))
+        self.set_tags({"run_dir": folder})
+        self.log_files(sorted(path for path in folder.iterdir() if path.is_file()))
         split, scores = ("test", record.test) if record.test else ("val", record.val)
         figure = confusion_figure(scores["confusion"], record.labels, f"{record.model}, {split}")
         with tempfile.TemporaryDirectory() as scratch:
             figure.savefig(picture := Path(scratch) / "confusion.png", dpi=120)
-            self.client.log_artifact(self.id, str(picture))
+            self.log_files([picture])
         self._end_time = int((record.started + record.seconds) * 1000)
-
-    def _log(self, values: Mapping[str, float], step: int) -> None:
-        now = int(time.time() * 1000)
-        metrics = [Metric(_legal(name), float(it), now, step) for name, it in values.items()]
-        self.client.log_batch(self.id, metrics=metrics)
 
 
 def log_folder(folder: Path, tags: Mapping[str, str] | None = None) -> str:
     """Log a finished run, unless MLflow has it already, and return its run id."""
     record = read_record(folder)
-    client, experiment = connect()
     if not record.uid.isalnum():
         raise UserError(f"The run in {folder} is damaged: its uid is not a plain name.")
     query = f"tags.uid = '{record.uid}' and attributes.status = 'FINISHED'"
-    for logged in client.search_runs([experiment], query, max_results=1):
-        client.set_tag(logged.info.run_id, "run_dir", str(folder))  # it may have moved
-        return str(logged.info.run_id)
+    try:
+        client, experiment = connect()
+        for logged in client.search_runs([experiment], query, max_results=1):
+            client.set_tag(logged.info.run_id, "run_dir", str(folder))  # it may have moved
+            return str(logged.info.run_id)
+    except STORE_ERRORS as error:
+        raise UserError(f"Could not reach MLflow to log {folder}: {error}") from error
     with TrackedRun(record, tags) as run:
         for epoch in record.history:
             run.on_epoch(epoch)
         run.finish(record, folder)
-    return run.id
+    if run.failure:
+        raise UserError(f"MLflow failed while {folder} was being logged. Log it again.")
+    return str(run.id)
 
 
 def folder_of_run(run_id: str) -> Path:

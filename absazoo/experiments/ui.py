@@ -7,7 +7,7 @@ from typing import NoReturn
 
 from absazoo.errors import UserError
 from absazoo.experiments import workspace
-from absazoo.experiments.tracking import connect
+from absazoo.experiments.mlflow_store import connect
 from absazoo.reports.terminal import say
 
 _LOOPBACK = "127.0.0.1"  # the UI has no login, and its assistant can run commands
