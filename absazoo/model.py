@@ -93,6 +93,12 @@ class Model(nn.Module):
     needs_parse: ClassVar[bool] = False
     needs_context: ClassVar[bool] = False  # word vectors cannot serve it
 
+    # What the contract tests may expect of it.
+    reads_text: ClassVar[bool] = True
+    aspect_blind: ClassVar[bool] = False
+    tells_occurrences_apart: ClassVar[bool] = False  # of one term in one sentence
+    inert_parameters: tuple[str, ...] = ()  # prefixes of names that, by design, get no gradient
+
     def __init__(self, config: ModelConfig, encoder: Encoder, schema: Schema) -> None:
         super().__init__()
         self.config, self.encoder, self.schema = config, encoder, schema

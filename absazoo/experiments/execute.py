@@ -95,5 +95,6 @@ def execute(
             seconds=time.time() - identity.started,
         )
         write_text(folder / run_folder.CONFIG, plan.toml())
+        run_folder.write_trained_on(folder, plan.data.train + plan.data.val)
         run_folder.write_record(folder, record)
     return record

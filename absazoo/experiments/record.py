@@ -8,16 +8,18 @@ from typing import Any
 
 from pydantic import BaseModel, TypeAdapter
 
-from absazoo.data.records import Task
+from absazoo.data.records import Sentence, Task
+from absazoo.data.splits import text_key
 from absazoo.errors import UserError
 from absazoo.evaluation.exam import Prediction
-from absazoo.storage import write_json, write_text
+from absazoo.storage import content_key, write_json, write_text
 from absazoo.training.loop import Epoch
 
 FORMAT_VERSION = 1
 RECORD = "run.json"
 CONFIG = "config.toml"
 MODEL = "model"
+_TRAINED_ON = "trained-on.txt"  # digests, so that the folder holds no training text
 
 
 class RunIdentity(BaseModel):
@@ -81,3 +83,17 @@ def write_predictions(folder: Path, split: str, predictions: Iterable[Prediction
 def read_predictions(folder: Path, split: str) -> list[Prediction]:
     parse = TypeAdapter(Prediction).validate_json
     return [parse(line) for line in predictions_file(folder, split).read_bytes().splitlines()]
+
+
+def write_trained_on(folder: Path, sentences: Iterable[Sentence]) -> None:
+    write_text(folder / _TRAINED_ON, "\n".join(sorted(set(map(_digest, sentences)))) + "\n")
+
+
+def unseen(folder: Path, sentences: Iterable[Sentence]) -> list[Sentence]:
+    """The sentences that were in neither the run's training data nor its validation data."""
+    seen = set((folder / _TRAINED_ON).read_text(encoding="ascii").split())
+    return [sentence for sentence in sentences if _digest(sentence) not in seen]
+
+
+def _digest(sentence: Sentence) -> str:
+    return content_key(text_key(sentence.text))[:16]

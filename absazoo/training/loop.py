@@ -63,7 +63,7 @@ def train(
     useful = [sentence for sentence in sentences if sentence.aspects or model.finds_aspects]
     examples = scorer.batcher.prepare(useful, keep_parses=True)
     if isinstance(model, FittedModel):
-        return [_fit(model, examples, validation, observers)]
+        return [fit(model, examples, validation, observers)]
 
     steps = math.ceil(len(examples) / config.batch_size)
     optimiser = Optimiser(model, total_steps=steps * config.epochs)
@@ -113,8 +113,8 @@ def train_step(scorer: Scorer, optimiser: Optimiser, examples: Sequence[Example]
     return loss.detach()
 
 
-def _fit(
-    model: FittedModel, examples: list[Example], validation: Exam, observers: Sequence[Observer]
+def fit(
+    model: FittedModel, examples: list[Example], validation: Exam, observers: Sequence[Observer] = ()
 ) -> Epoch:
     batcher, started = validation.scorer.batcher, time.perf_counter()
     model.fit(

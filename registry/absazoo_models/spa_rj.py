@@ -111,6 +111,7 @@ def _times_transposed(vectors: Tensor, matrices: Tensor) -> Tensor:
 class SpaRj(JointModel):
     paper = Paper("SPA-RJ Net, Mathematics 13(15), 2025", ("category",), "paper")
     views = frozenset({"sentence", "categories"})
+    tells_occurrences_apart = True
     config: SpaRjConfig
     gamma: Tensor
     adapting: Tensor
