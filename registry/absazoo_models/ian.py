@@ -1,0 +1,81 @@
+"""IAN: the sentence and the aspect each attend to their own words, guided by the other's mean.
+
+Ma, Li, Zhang and Wang, "Interactive Attention Networks for Aspect-Level Sentiment Classification",
+IJCAI 2017, https://arxiv.org/abs/1709.00893. The equations were compared with ABSA-PyTorch, not
+with the paper. Unlike that code, ours keeps the tanh on both attention scores and on the logits.
+
+Our choices: the sentence includes the term; Adam in place of SGD; dropout on the word vectors.
+The model is not told where the term is, so it must find it by likeness. The two LSTMs therefore
+start from equal weights, and both bilinear forms from the identity.
+Shapes: P queries, T words, H hidden width.
+"""
+
+import copy
+from typing import Annotated
+
+import torch
+from torch import Tensor, nn
+
+from absazoo.nn import Dropout, MaskedLSTM, masked_mean, masked_softmax
+from absazoo.plugin import (
+    Batch,
+    Choice,
+    DropoutRate,
+    Encoder,
+    Model,
+    ModelConfig,
+    Output,
+    Paper,
+    Schema,
+    Size,
+    View,
+    register,
+)
+
+
+class IanConfig(ModelConfig):
+    hidden_size: Annotated[Size, Choice(100, 200, 300)] = 300
+    dropout: DropoutRate = 0.3
+    tanh_logits: Annotated[bool, Choice(True, False)] = True
+
+
+class GuidedAttention(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.w = nn.Parameter(torch.eye(width))
+        self.b = nn.Parameter(torch.zeros(()))
+
+    def forward(self, states: Tensor, mask: Tensor, guide: Tensor) -> tuple[Tensor, Tensor]:
+        """From states (P, T, H) and a guide (P, H), the pooled states and their weights."""
+        scores = torch.einsum("pth,ph->pt", states, guide @ self.w.T) + self.b
+        weights = masked_softmax(scores.tanh(), mask)
+        return torch.einsum("pt,pth->ph", weights, states), weights
+
+
+@register("ian", IanConfig, "Sentence and aspect LSTMs that guide each other's attention")
+class Ian(Model):
+    paper = Paper("Ma et al., IJCAI 2017", ("term",), "third-party code")
+    views = frozenset({"sentence", "aspect"})
+    config: IanConfig
+
+    def __init__(self, config: IanConfig, encoder: Encoder, schema: Schema) -> None:
+        super().__init__(config, encoder, schema)
+        self.dropout = Dropout(config.dropout)
+        self.sentence_lstm = MaskedLSTM(encoder.width, config.hidden_size)
+        self.aspect_lstm = copy.deepcopy(self.sentence_lstm)
+        self.sentence_attention = GuidedAttention(config.hidden_size)
+        self.aspect_attention = GuidedAttention(config.hidden_size)
+        self.classify = nn.Linear(2 * config.hidden_size, len(schema.labels))
+
+    def forward(self, batch: Batch) -> Output:
+        sentences, aspects = self.encoder.encode_together(batch.sentence, batch.aspect)
+        h, h_mask = self._states(self.sentence_lstm, sentences.words, batch.sentence)
+        g, g_mask = self._states(self.aspect_lstm, aspects.words, batch.aspect)
+        sentence, weights = self.sentence_attention(h, h_mask, masked_mean(g, g_mask))
+        aspect, _ = self.aspect_attention(g, g_mask, masked_mean(h, h_mask))
+        logits = self.classify(torch.cat([aspect, sentence], -1))
+        return Output(logits.tanh() if self.config.tanh_logits else logits, {"sentiment": weights})
+
+    def _states(self, lstm: MaskedLSTM, words: Tensor, view: View) -> tuple[Tensor, Tensor]:
+        states, _ = lstm(self.dropout(words), view.mask)
+        return states.index_select(0, view.row_of), view.mask[view.row_of]
