@@ -1,0 +1,74 @@
+"""A search's folder: what defines it, who may work in it, and which weights it keeps."""
+
+import json
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from absazoo.errors import UserError
+from absazoo.experiments.record import CONFIG, MODEL
+from absazoo.reports.terminal import say
+from absazoo.reports.tuning import TrialRow, best_of
+from absazoo.storage import write_json, write_text
+
+DEFINITION = "study.json"
+DATABASE = "study.db"
+BEST_CONFIG = "best.toml"
+RESULT = "result.json"
+
+
+@contextmanager
+def claimed(folder: Path, definition: dict[str, Any]) -> Iterator[None]:
+    """Work alone in `folder`, which must be new or hold this same search."""
+    if folder.is_file() or (any(folder.glob("[!.]*")) and not (folder / DEFINITION).is_file()):
+        raise UserError(f"{folder} already exists and holds no search. Choose another --out.")
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / ".lock")
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        say(f"Waiting for another process, which is working on {folder}.", stderr=True)
+        lock.acquire()
+    try:
+        if not (folder / DATABASE).exists():
+            write_json(folder / DEFINITION, definition)
+        _check_same(folder, definition)
+        yield
+    finally:
+        lock.release()
+
+
+def trial_folder(folder: Path, number: int) -> Path:
+    return folder / "trials" / f"{number:03d}"
+
+
+def keep_the_best(folder: Path, rows: Sequence[TrialRow]) -> None:
+    """Write the best trial's settings, and delete the weights of every other that has ended."""
+    best = best_of(rows)
+    if best:
+        settings = (trial_folder(folder, best.number) / CONFIG).read_text(encoding="utf-8")
+        write_text(folder / BEST_CONFIG, settings)
+    for row in rows:
+        if row.state != "open":
+            run = trial_folder(folder, row.number)
+            shutil.rmtree(f"{run}.partial", ignore_errors=True)
+            if row is not best:
+                shutil.rmtree(run / MODEL, ignore_errors=True)
+
+
+def _check_same(folder: Path, definition: dict[str, Any]) -> None:
+    try:
+        earlier = dict(json.loads((folder / DEFINITION).read_bytes()))
+    except (OSError, ValueError) as error:
+        raise UserError(f"The search in {folder} is damaged: {error}") from error
+    if changed := sorted(
+        it for it in earlier | definition if earlier.get(it) != definition.get(it)
+    ):
+        raise UserError(
+            f"{folder} holds a search that differs in: {', '.join(changed)}. Repeat that search's "
+            "command to carry it on, or choose another --out."
+        )

@@ -1,0 +1,162 @@
+"""`absazoo.tune`: search a model's settings for the best validation score."""
+
+import inspect
+from collections.abc import Iterator, Mapping
+from contextlib import closing
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from absazoo.errors import UserError
+from absazoo.experiments import study_folder, workspace
+from absazoo.experiments.plan import Plan, make_plan, read_settings
+from absazoo.experiments.search_space import Space, describe, grid_of, space_of
+from absazoo.experiments.study import Study
+from absazoo.experiments.study_folder import keep_the_best, trial_folder
+from absazoo.experiments.tracking import ParentRun
+from absazoo.experiments.trial import Trial, carry_out, checksums_of
+from absazoo.reports.progress import TrainingProgress
+from absazoo.reports.tuning import TrialRow, announce_search, announce_trial, best_of, show_outcome
+from absazoo.reports.tuning_plots import save_plots
+from absazoo.storage import content_key, write_json
+
+DEFAULT_TRIALS = 20
+
+
+def tune(
+    model: str,
+    dataset: str | Path,
+    *,
+    trials: int | None = None,
+    config: str | Path | None = None,
+    out: str | Path | None = None,
+    space: Mapping[str, Any] | None = None,
+    grid: bool = False,
+    **options: Any,
+) -> dict[str, Any]:
+    """Search until the study has `trials` trials (by default 20, or the whole grid).
+
+    `config` and `options` are as for `run`; what they set is not searched. `space` maps a setting
+    to a range such as "1:4:0.5", a list of values, a `Uniform` or a `Choice`. The same call carries
+    on an earlier search. Returns what `absazoo tune --json` prints.
+    """
+    if trials is not None and trials < 1:
+        raise UserError(f"A search needs at least one trial, not {trials}.")
+    given = read_settings(Path(config)) if config else {}
+    given |= {key: value for key, value in options.items() if value is not None} | {"test": False}
+    plan = make_plan(model, dataset, **given)
+    searched, pinned = space_of(plan, given, space or {})
+    if pinned:
+        given |= pinned
+        plan = make_plan(model, dataset, **given)
+    default = {name: getattr(plan.config, name) for name in searched}
+    if grid:
+        points = [default, *(it for it in grid_of(searched, plan.options.seed) if it != default)]
+        trials = min(trials or len(points), len(points))
+    total = trials or DEFAULT_TRIALS
+
+    checksums = checksums_of(plan)
+    definition = _definition(plan, searched, grid, checksums)
+    name, key = f"tune-{plan.name}", content_key(definition)
+    folder = Path(out or workspace.home() / "studies" / f"{name}-{key[:10]}").expanduser().resolve()
+    database, monitor = folder / study_folder.DATABASE, plan.config.monitor
+    with (
+        study_folder.claimed(folder, definition),
+        closing(
+            Study(database, searched, default, plan.options.seed, plan.config.epochs, grid)
+        ) as study,
+        _parent_run(name, content_key([key, str(folder)]), plan, definition["space"]) as parent,
+    ):
+        announce_search(definition["space"], study.rows(), total, folder)
+        for row in _open_trials(study, total):
+            tags = parent.child_tags(f"{plan.entry.name}-trial{row.number}")
+            trial = Trial(
+                model,
+                plan.options.dataset,
+                given | row.params,
+                checksums,
+                trial_folder(folder, row.number),
+                tags | {"trial": str(row.number)},
+                is_default=row.number == 0,
+            )
+            announce_trial(row)
+            with TrainingProgress() as progress:
+                outcome = carry_out(trial, [progress, study.referee(row.number, monitor)])
+            show_outcome(study.tell(row.number, outcome), monitor)
+            keep_the_best(folder, study.rows())
+        return _conclude(study, plan, folder, parent)
+
+
+def _definition(plan: Plan, space: Space, grid: bool, checksums: dict[str, str]) -> dict[str, Any]:
+    """All that decides a trial's score. Trials that differ in any of it never share a study."""
+    return {
+        "model": plan.entry.name,
+        "model code": _code_of(plan),
+        "space": {name: describe(values) for name, values in space.items()},
+        "grid": grid,
+        "precision": plan.hardware.precision,
+        **{f"{split} data": digest for split, digest in checksums.items()},
+        **plan.settings(),
+    }
+
+
+def _code_of(plan: Plan) -> str | None:
+    try:
+        return content_key(Path(inspect.getfile(plan.entry.model)).read_text(encoding="utf-8"))
+    except (OSError, TypeError):  # defined in a notebook
+        return None
+
+
+def _parent_run(name: str, key: str, plan: Plan, space: Mapping[str, str]) -> ParentRun:
+    about = {"model": plan.entry.name, "dataset": plan.options.dataset, "task": plan.data.task}
+    about |= {"encoder": plan.config.encoder, "seed": str(plan.options.seed)}
+    ranges = {f"space/{field}": values for field, values in space.items()}
+    return ParentRun(name, key, about | {"kind": "search"}, about | ranges)
+
+
+def _open_trials(study: Study, total: int) -> Iterator[TrialRow]:
+    """Those that were interrupted, then new ones."""
+    yield from (row for row in study.rows()[:total] if row.state == "open")
+    while len(study.rows()) < total and (row := study.ask()):
+        yield row
+
+
+def _conclude(study: Study, plan: Plan, folder: Path, parent: ParentRun) -> dict[str, Any]:
+    rows = [row for row in study.rows() if row.state != "open"]
+    keep_the_best(folder, rows)
+    if not (best := best_of(rows)):
+        raise UserError(
+            f"Every trial in {folder} failed; the first with: {rows[0].error}\n"
+            "Change the settings, or delete that folder to try the same ones again."
+        )
+    monitor, importances = plan.config.monitor, study.importances()
+    ranges = {name: describe(values) for name, values in study.space.items()}
+    logarithmic = {name for name, values in ranges.items() if values.endswith(":log")}
+    plots = save_plots(folder, rows, importances, logarithmic, monitor)
+    result = {
+        "model": plan.entry.name,
+        "dataset": plan.options.dataset,
+        "task": plan.data.task,
+        "encoder": plan.config.encoder,
+        "monitor": monitor,
+        "space": ranges,
+        "best_params": best.params,
+        "best_value": best.value,
+        "best_trial": best.number,
+        "default_value": rows[0].value,
+        "trials": sum(row.state != "failed" for row in rows),
+        "pruned": sum(row.state == "pruned" for row in rows),
+        "failed": sum(row.state == "failed" for row in rows),
+        "importances": importances,
+        "history": [asdict(row) for row in rows],
+        "study_dir": str(folder),
+        "best_config": str(folder / study_folder.BEST_CONFIG),
+        "best_run_dir": str(trial_folder(folder, best.number)),
+        "plots": [str(plot) for plot in plots],
+        "mlflow_run_id": parent.id,
+    }
+    write_json(folder / study_folder.RESULT, result)
+    parent.log_metrics({f"best/val_{monitor}": best.value or 0.0}, step=len(rows))
+    parent.set_tags({"best_trial": best.number, "run_dir": result["best_run_dir"]})
+    parent.log_files([folder / study_folder.BEST_CONFIG, folder / study_folder.RESULT, *plots])
+    return result
