@@ -1,7 +1,9 @@
-"""The error that a user can put right."""
+"""The errors that a user can put right."""
 
 import difflib
 from collections.abc import Iterable
+
+_DISK_SIGNS = ("no space left", "disk is full", "quota exceeded", "file too large")
 
 
 class UserError(Exception):
@@ -14,3 +16,16 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> UserError:
     nearest = difflib.get_close_matches(name, names, n=1)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
     return UserError(f"Unknown {kind} {name!r}.{hint} Known: {', '.join(names)}.")
+
+
+def resource_fault(error: BaseException) -> str | None:
+    """What to tell the user, if `error` says that the disk or the memory ran out."""
+    if isinstance(error, UserError):
+        return None
+    # torch, safetensors and SQLite each raise a class of their own, so the text must tell.
+    text = str(error).lower()
+    if any(sign in text for sign in _DISK_SIGNS):
+        return "The disk is full. Free some space and repeat the command. Finished work is kept."
+    if isinstance(error, MemoryError) or "out of memory" in text or "allocate memory" in text:
+        return "Out of memory. Lower `batch_size`, or use a smaller encoder. Finished work is kept."
+    return None

@@ -15,7 +15,7 @@ from absazoo.experiments.execute import build_scorer
 from absazoo.experiments.plan import Plan, make_plan
 from absazoo.inference.hardware import has_bf16
 from absazoo.training.batches import shuffled_batches
-from absazoo.training.loop import train_step
+from absazoo.training.loop import batch_loss
 from absazoo.training.optimiser import Optimiser
 from absazoo_models.spa_rj import SpaRjConfig
 from bench.plain_spa_rj import PlainSpaRj, make_batch
@@ -41,7 +41,7 @@ def plain_step(plan: Plan) -> Step:
 def tuned_step(plan: Plan) -> Step:
     scorer = build_scorer(plan)
     optimiser = Optimiser(scorer.model.train(), total_steps=1000)
-    return lambda examples: train_step(scorer, optimiser, examples)
+    return lambda examples: optimiser.step(batch_loss(scorer, examples))
 
 
 def main() -> None:

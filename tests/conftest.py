@@ -1,7 +1,9 @@
 import json
+import multiprocessing
 import os
 import subprocess
 import sys
+import time
 
 import pytest
 from hypothesis import settings
@@ -105,3 +107,53 @@ def browser():
         pytest.skip("needs chromium or google-chrome on the PATH")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium)
+
+
+class Job:
+    """`absazoo ...` in a real process that a test can signal."""
+
+    def __init__(self, arguments, folder, prelude):
+        self.out, self.err = folder / "out", folder / "err"
+        code = f"""
+import os, sys
+os.setsid()
+os.environ.clear()
+os.environ.update({dict(os.environ)!r})
+for number, path in ((1, {str(self.out)!r}), (2, {str(self.err)!r})):
+    os.dup2(os.open(path, os.O_WRONLY | os.O_CREAT), number)
+sys.argv = {["absazoo", *map(str, arguments)]!r}
+{prelude}
+from absazoo.cli.main import main
+main()
+"""
+        self.process = multiprocessing.get_context("forkserver").Process(
+            target=exec, args=(code, {})
+        )
+        self.process.start()
+
+    def signal_when(self, condition, number):
+        while not condition():
+            assert self.process.is_alive(), self.err.read_text()
+            time.sleep(0.005)
+        os.kill(self.process.pid, number)
+        return self.wait()
+
+    def wait(self):
+        self.process.join(300)
+        return Finished(self.process.exitcode, self.out.read_text(), self.err.read_text())
+
+
+@pytest.fixture
+def start(tmp_path_factory):
+    """Start a `Job`. It forks from a server that has done the slow imports once."""
+    slow = ["absazoo.experiments.run", "transformers.models.bert.modeling_bert"]
+    multiprocessing.set_forkserver_preload([*slow, "mlflow.store.tracking.sqlalchemy_store"])
+    jobs = []
+
+    def call(*arguments, prelude=""):
+        jobs.append(Job(arguments, tmp_path_factory.mktemp("job"), prelude))
+        return jobs[-1]
+
+    yield call
+    for job in jobs:
+        job.process.kill()

@@ -1,11 +1,13 @@
 """The `absazoo` command."""
 
+import signal
 import sys
+from typing import NoReturn
 
 import typer
 
 from absazoo.cli import catalogue, comparing, labelling, runs, tracking, tuning
-from absazoo.errors import UserError
+from absazoo.errors import UserError, resource_fault
 
 app = typer.Typer(
     help="Train, compare and use aspect-based sentiment models.",
@@ -20,10 +22,20 @@ for module in (catalogue, runs, tuning, comparing, labelling, tracking):
 
 
 def main() -> None:
+    # Ctrl-C's path, so that a terminated job too closes its MLflow run and keeps its checkpoint.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         app(prog_name="absazoo")
     except UserError as error:
-        from absazoo.reports.terminal import say
+        _fail(str(error), status=2)
+    except Exception as error:
+        if not (message := resource_fault(error)):
+            raise
+        _fail(message, status=1)
 
-        say(f"Error: {error}", stderr=True)
-        sys.exit(2)
+
+def _fail(message: str, status: int) -> NoReturn:
+    from absazoo.reports.terminal import say
+
+    say(f"Error: {message}", stderr=True)
+    sys.exit(status)

@@ -1,6 +1,7 @@
 """The work of one run: train, calibrate, test once, and fill the run folder."""
 
 import platform
+import shutil
 import time
 import uuid
 from collections.abc import Sequence
@@ -13,14 +14,17 @@ from absazoo.data.dataset import checksum, load_test
 from absazoo.encoders.names import build_encoder
 from absazoo.evaluation.calibration import calibrate
 from absazoo.evaluation.exam import Exam
-from absazoo.evaluation.metrics import Scores, score
+from absazoo.evaluation.metrics import score
 from absazoo.experiments import record as run_folder
+from absazoo.experiments.draft import draft_folder
 from absazoo.experiments.plan import Plan
 from absazoo.experiments.record import RunIdentity, RunRecord
 from absazoo.inference import saved_model
 from absazoo.inference.scorer import Scorer
-from absazoo.storage import atomic, write_text
-from absazoo.training.loop import Observer, best_epoch, train
+from absazoo.storage import write_text
+from absazoo.training.checkpoint import Checkpoints
+from absazoo.training.history import Observer, best_epoch
+from absazoo.training.loop import train
 
 _VERSIONED = ("absazoo", "torch", "transformers", "tokenizers", "entmax", "scikit-learn", "numpy")
 
@@ -54,34 +58,36 @@ def build_scorer(plan: Plan) -> Scorer:
 
 
 def execute(
-    plan: Plan, identity: RunIdentity, out: Path, observers: Sequence[Observer] = ()
+    plan: Plan,
+    identity: RunIdentity,
+    out: Path,
+    observers: Sequence[Observer] = (),
+    resumable: bool = True,
 ) -> RunRecord:
     """`out` appears, whole, only if the run finishes."""
     splits = {"train": plan.data.train, "val": plan.data.val}
     if plan.options.test:  # read now, so that a bad file costs no training
         splits["test"] = load_test(plan.options)
-    scorer = build_scorer(plan)
-    exams = {split: Exam(scorer, splits[split]) for split in splits if split != "train"}
-    with atomic(out) as folder:
-        folder.mkdir()
-        history = train(plan.data.train, exams["val"], plan.options.seed, folder, observers)
+    checksums = {split: checksum(sentences) for split, sentences in splits.items()}
+    inputs = identity.model_dump(include={"model", "precision"}) | identity.settings
+    inputs |= {f"{split} data": checksums[split] for split in ("train", "val")}
+    with draft_folder(out, inputs, resumable) as draft:
+        scorer = build_scorer(plan)
+        exams = {split: Exam(scorer, splits[split]) for split in splits if split != "train"}
+        checkpoints = Checkpoints(draft, resumable)
+        history = train(plan.data.train, exams["val"], plan.options.seed, checkpoints, observers)
+
         started = time.perf_counter()
-        answers = exams["val"].answers()
+        answers = {"val": exams["val"].answers()}
         predict_seconds = time.perf_counter() - started
-        scorer.calibration = calibrate(answers, scorer.schema)
-        saved_model.save(
-            folder / run_folder.MODEL, plan.entry.name, scorer.model, scorer.calibration
-        )
-        scores: dict[str, Scores] = {}
-        for split, exam in exams.items():
-            # In bf16, which answers are near a tie depends on the calibrated threshold.
-            if split == "test" or plan.hardware.precision != "float32":
-                answers = exam.answers()
-            scores[split] = score(exam, answers)
-            run_folder.write_predictions(folder, split, exam.predictions(answers))
+        scorer.calibration = calibrate(answers["val"], scorer.schema)
+        if plan.hardware.precision != "float32":  # the threshold decides what is a near tie
+            answers.clear()
+        answers |= {split: exam.answers() for split, exam in exams.items() if split not in answers}
+        scores = {split: score(exam, answers[split]) for split, exam in exams.items()}
         record = RunRecord(
             **identity.model_dump(),
-            checksums={split: checksum(sentences) for split, sentences in splits.items()},
+            checksums=checksums,
             labels=list(scorer.schema.labels),
             parameters=sum(p.numel() for p in scorer.model.parameters() if p.requires_grad),
             history=history,
@@ -94,7 +100,14 @@ def execute(
             peak_memory_mb=plan.hardware.peak_memory_mb(),
             seconds=time.time() - identity.started,
         )
+
+        folder = draft / "finished"
+        shutil.rmtree(folder, ignore_errors=True)
+        saved_model.save(folder / run_folder.MODEL, record.model, scorer.model, scorer.calibration)
+        for split, exam in exams.items():
+            run_folder.write_predictions(folder, split, exam.predictions(answers[split]))
         write_text(folder / run_folder.CONFIG, plan.toml())
         run_folder.write_trained_on(folder, plan.data.train + plan.data.val)
         run_folder.write_record(folder, record)
+        folder.replace(out)
     return record

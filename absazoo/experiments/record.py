@@ -13,7 +13,7 @@ from absazoo.data.splits import text_key
 from absazoo.errors import UserError
 from absazoo.evaluation.exam import Prediction
 from absazoo.storage import content_key, write_json, write_text
-from absazoo.training.loop import Epoch
+from absazoo.training.history import Epoch
 
 FORMAT_VERSION = 1
 RECORD = "run.json"

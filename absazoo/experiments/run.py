@@ -9,7 +9,7 @@ from absazoo.experiments.plan import Plan, make_plan
 from absazoo.experiments.tracking import TrackedRun
 from absazoo.experiments.workspace import new_run_folder
 from absazoo.reports.progress import TrainingProgress
-from absazoo.training.loop import Observer
+from absazoo.training.history import Observer
 
 
 def run(
@@ -24,10 +24,11 @@ def run(
 
     `options` are settings of the run (`task`, `seed`, `limit`, `test`, ...) or of the model
     (`encoder`, `epochs`, `alpha`, ...). Returns what `absazoo run --json` prints.
+    With `out`, the same call carries on an interrupted run from its last finished epoch.
     """
     plan = make_plan(model, dataset, config, **options)
     with TrainingProgress() as progress:
-        return run_plan(plan, new_run_folder(plan.name, out), [progress])
+        return run_plan(plan, new_run_folder(plan.name, out), [progress], resumable=bool(out))
 
 
 def run_plan(
@@ -35,9 +36,10 @@ def run_plan(
     folder: Path,
     observers: Sequence[Observer] = (),
     tags: Mapping[str, str] | None = None,
+    resumable: bool = True,
 ) -> dict[str, Any]:
     identity = identify(plan)
     with TrackedRun(identity, tags) as tracked:
-        record = execute(plan, identity, folder, [tracked, *observers])
+        record = execute(plan, identity, folder, [tracked, *observers], resumable)
         tracked.finish(record, folder)
     return {"run_dir": str(folder), "mlflow_run_id": tracked.id} | record.model_dump(mode="json")

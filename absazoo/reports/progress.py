@@ -3,7 +3,7 @@
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
 
-from absazoo.training.loop import Epoch, Observer
+from absazoo.training.history import Epoch, Observer
 
 
 class TrainingProgress(Observer):
@@ -26,7 +26,7 @@ class TrainingProgress(Observer):
             disable=not console.is_interactive,
         )
         self._task = self._bar.add_task("preparing", total=None)
-        self._epochs = 1
+        self._epochs = self._steps_per_epoch = 1
 
     def __enter__(self) -> "TrainingProgress":
         self._bar.start()
@@ -36,7 +36,7 @@ class TrainingProgress(Observer):
         self._bar.stop()
 
     def on_start(self, epochs: int, steps_per_epoch: int) -> None:
-        self._epochs = epochs
+        self._epochs, self._steps_per_epoch = epochs, steps_per_epoch
         self._bar.update(
             self._task, total=epochs * steps_per_epoch, description=f"epoch 1/{epochs}"
         )
@@ -56,3 +56,5 @@ class TrainingProgress(Observer):
         self._bar.console.print("  ".join(parts))
         coming = min(epoch.number + 1, self._epochs)
         self._bar.update(self._task, description=f"epoch {coming}/{self._epochs}")
+        if self._bar.tasks[0].completed < (done := epoch.number * self._steps_per_epoch):
+            self._bar.reset(self._task, completed=done)  # resumed: these steps took no time

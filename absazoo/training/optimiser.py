@@ -1,6 +1,7 @@
 """Gradient steps: the paper's optimiser for new layers, and AdamW for a fine-tuned encoder."""
 
 import re
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
@@ -35,7 +36,8 @@ class Optimiser:
             self.parts.append(optim.AdamW(groups, fused=True))
         self._peaks = [group["lr"] for part in self.parts for group in part.param_groups]
 
-    def step(self, loss: Tensor) -> None:
+    def step(self, loss: Tensor) -> Tensor:
+        """Descend on `loss`, and return its value."""
         loss.backward()
         if self.config.clip_norm:
             nn.utils.clip_grad_norm_(self.parameters, self.config.clip_norm, foreach=True)
@@ -46,6 +48,26 @@ class Optimiser:
             part.step()
             part.zero_grad()
         self.steps += 1
+        return loss.detach()
+
+    def tensors(self) -> dict[str, Tensor]:
+        """The state, flat, as safetensors takes it."""
+        return {"steps": torch.tensor(self.steps)} | {
+            f"optimiser/{number}/{index}/{name}": value
+            for number, part in enumerate(self.parts)
+            for index, state in part.state_dict()["state"].items()
+            for name, value in state.items()
+        }
+
+    def restore(self, tensors: Mapping[str, Tensor]) -> None:
+        self.steps = int(tensors["steps"])
+        for number, part in enumerate(self.parts):
+            state: dict[int, dict[str, Tensor]] = {}
+            for key, value in tensors.items():
+                if key.startswith(f"optimiser/{number}/"):
+                    *_, index, name = key.split("/")
+                    state.setdefault(int(index), {})[name] = value.clone()  # off the file's map
+            part.load_state_dict(part.state_dict() | {"state": state})
 
     def _rate_factor(self) -> float:
         if self.config.schedule == "constant":
