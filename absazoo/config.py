@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from absazoo.data.records import Task
 from absazoo.encoders.names import WORD_VECTORS
 
 
@@ -53,3 +54,7 @@ class ModelConfig(BaseModel):
     schedule: Literal["constant", "linear"] = "constant"  # linear: warm up for 10%, then decay
     clip_norm: Weight = 0.0  # 0 for no clipping
     label_smoothing: Share = 0.0
+
+    def idle(self, task: Task) -> set[str]:
+        """The settings that cannot change the result, given the others. No search tries them."""
+        return set()

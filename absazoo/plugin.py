@@ -10,7 +10,7 @@ from absazoo.config import (
     Uniform,
     Weight,
 )
-from absazoo.data.records import Schema
+from absazoo.data.records import Schema, Task
 from absazoo.data.words import word_range
 from absazoo.encoders.base import Encoded, Encoder
 from absazoo.encoders.names import BERT_BASE
@@ -39,6 +39,7 @@ __all__ = [
     "Share",
     "Size",
     "Targets",
+    "Task",
     "Uniform",
     "View",
     "Weight",

@@ -24,7 +24,7 @@ from absazoo.inference.hardware import Hardware
 from absazoo.inference.scorer import Floats, Scorer
 from absazoo.model import FittedModel
 from absazoo.registry import Entry, lookup
-from absazoo.training.loop import fit
+from absazoo.training.loop import batch_loss, fit
 
 EncoderKind = Literal["transformer", "vectors"]
 
@@ -81,6 +81,7 @@ def check_contract(name: str, task: Task, encoder: EncoderKind = "transformer") 
     for check in checks:
         check(scorer, sentences)
     _survives_saving(entry, scorer, sentences)
+    _runs_on_other_hardware(scorer, sentences)
 
 
 def contract_sentences(task: Task) -> list[Sentence]:
@@ -217,6 +218,20 @@ def _survives_saving(entry: Entry, scorer: Scorer, sentences: list[Sentence]) ->
         model, _ = saved_model.load(Path(scratch, "saved").rename(Path(scratch, "moved")))
     loaded = _logits(Scorer(model, scorer.hardware), sentences)
     _expect(_same(loaded, _logits(scorer, sentences)), "saving and loading changes its logits")
+
+
+def _runs_on_other_hardware(scorer: Scorer, sentences: list[Sentence]) -> None:
+    """bf16 is emulated where need be; CUDA is tried where there is a GPU."""
+    expected = _logits(scorer, sentences)
+    for device in ["cpu", "cuda"] if torch.cuda.is_available() else ["cpu"]:
+        other = Scorer(scorer.model, Hardware.choose(device, "bf16"))
+        same = np.array_equal(_logits(other, sentences).argmax(1), expected.argmax(1))
+        _expect(same, f"its labels change in bf16 on {device}")
+        if not isinstance(other.model, FittedModel):
+            other.model.train()
+            loss = batch_loss(other, other.batcher.prepare(sentences))
+            loss.backward()
+            _expect(bool(loss.isfinite()), f"its loss is not finite in bf16 on {device}")
 
 
 def _logits(scorer: Scorer, sentences: Sequence[Sentence]) -> Floats:

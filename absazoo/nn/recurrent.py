@@ -47,6 +47,9 @@ class _MaskedRecurrent(nn.Module):
         """The states (R, T, width), zero on padding, and each direction's last one (R, width)."""
         final = (mask.sum(1) - 1).clamp(min=0)
         rows = torch.arange(len(mask), device=mask.device)
+        if torch.is_autocast_enabled(device := states.device.type):
+            # torch picks the kernel by the input's type, and autocast would convert it too late.
+            states = states.to(torch.get_autocast_dtype(device))
         for depth, ahead in enumerate(self.ahead):
             inputs = self.dropout(states) if depth else states
             states = ahead(inputs)[0]

@@ -14,6 +14,7 @@ _SCORE_NAMES = {
     "macro_f1": "Macro-F1",
     "detection_f1": "Detection F1",
     "end_to_end_f1": "End-to-end F1",
+    "aspect_robustness": "Aspect robustness (ARTS)",
     "calibration_error": "Calibration error",
 }
 
@@ -79,6 +80,8 @@ def show_scores(splits: Mapping[str, Mapping[str, Any]]) -> None:
         say(f"Warning: the model predicts only one class, {last['only_class_predicted']!r}.")
     if count := last["unanswerable"]:
         say(f"{count} labels have a category or class absent from training, and count as wrong.")
+    if count := last.get("trained_on_removed"):
+        say(f"{count} sentences were left out, as the model was trained or validated on them.")
 
 
 def show_run(record: Mapping[str, Any]) -> None:

@@ -38,6 +38,7 @@ from absazoo.plugin import (
     Share,
     Size,
     Targets,
+    Task,
     Uniform,
     Weight,
     register,
@@ -67,6 +68,11 @@ class SpaRjConfig(ModelConfig):
     channels: Size = 256
     hidden_size: Size = 128  # per direction
     dropout: Share = 0.1
+
+    def idle(self, task: Task) -> set[str]:
+        detects = self.detection != "none"
+        idle = set() if detects and task == "category" else {"gamma", "gamma_schedule"}
+        return idle | ({"alpha"} if self.acsa_alpha and (self.acd_alpha or not detects) else set())
 
 
 def _per_category(count: int, outputs: int, inputs: int) -> nn.Parameter:
