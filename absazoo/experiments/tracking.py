@@ -18,7 +18,7 @@ from absazoo.evaluation.metrics import headline
 from absazoo.experiments.mlflow_store import STORE_ERRORS, Heartbeat, connect
 from absazoo.experiments.record import RunIdentity, RunRecord, read_record
 from absazoo.reports.plots import confusion_figure
-from absazoo.training.loop import Epoch, Observer, best_epoch
+from absazoo.training.history import Epoch, Observer, best_epoch
 
 _IDENTITY_TAGS = {"model", "dataset", "task", "protocol", "encoder", "seed", "adapted"}
 _MACHINE_TAGS = {"device_name", "precision", "threads"}
@@ -143,6 +143,8 @@ class ParentRun(MlflowRun):
             self.id = run.info.run_id
             self.set_tags(self._heartbeat.tags)
             client.update_run(self.id, status="RUNNING")
+            if "error" in run.data.tags:
+                client.delete_tag(self.id, "error")
 
 
 class TrackedRun(MlflowRun, Observer):
