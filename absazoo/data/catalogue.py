@@ -6,10 +6,20 @@ from functools import cache
 from pathlib import Path
 
 from absazoo.data.download import Source, fetch
-from absazoo.data.readers import READERS
+from absazoo.data.labelled import LabelledTable
+from absazoo.data.options import Format, ReadOptions
+from absazoo.data.problems import Problems
+from absazoo.data.readers import open_table
+from absazoo.data.readers.arts import read_arts
+from absazoo.data.readers.markup import read_markup
 from absazoo.data.records import TASKS, Sentence, Task
 
 _HERE = Path(__file__).parent
+_FORMATS: dict[str, Format] = {
+    "semeval14-xml": "xml",
+    "semeval15-xml": "xml",
+    "three-line": "three-line",
+}
 
 
 @dataclass(frozen=True)
@@ -111,6 +121,12 @@ def sources() -> dict[str, Source]:
 def read_published(path: str, task: Task) -> list[Sentence]:
     """One file of the catalogue, with every opinion as it was published."""
     if path.startswith("demo/"):
-        return READERS["markup"](_HERE / path, task)
+        return read_markup(_HERE / path, task)
     source = sources()[path]
-    return READERS[source.format](fetch(source), task)
+    if source.format == "arts-json":
+        return read_arts(fetch(source))
+    options = ReadOptions(encoding="utf-8", format=_FORMATS[source.format])
+    problems = Problems()
+    sentences = LabelledTable(open_table(fetch(source), options), options, problems).sentences(task)
+    problems.check()
+    return sentences

@@ -27,7 +27,7 @@ def carve(
 
     # Taking units at even steps along this order takes each stratum in proportion.
     held: set[int] = set()
-    for rank, unit in enumerate(sorted(_inseparable(sentences), key=stratum)):
+    for rank, unit in enumerate(sorted(inseparable(sentences), key=stratum)):
         if int((rank + 1) * share + 0.5) > int(rank * share + 0.5):
             held.update(unit)
     kept = [sentence for index, sentence in enumerate(sentences) if index not in held]
@@ -40,7 +40,7 @@ def sample(sentences: Sequence[Sentence], count: int) -> list[Sentence]:
     return order[:count]
 
 
-def _inseparable(sentences: Sequence[Sentence]) -> list[list[int]]:
+def inseparable(sentences: Sequence[Sentence]) -> list[list[int]]:
     """The indices of sentences that are joined by sharing a review or a text."""
     from scipy.cluster.hierarchy import DisjointSet
 

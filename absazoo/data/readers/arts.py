@@ -5,10 +5,10 @@ import re
 from pathlib import Path
 from typing import Any
 
-from absazoo.data.records import Aspect, Sentence, Task
+from absazoo.data.records import Aspect, Sentence
 
 
-def read_arts(path: Path, task: Task) -> list[Sentence]:
+def read_arts(path: Path) -> list[Sentence]:
     return [_sentence(record) for record in json.loads(path.read_bytes()).values()]
 
 

@@ -1,0 +1,44 @@
+"""Collecting what is wrong with a user's data, so that all of it is told at once."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from absazoo.errors import UserError
+
+_MOST_LISTED = 100
+
+
+class Problems:
+    def __init__(self) -> None:
+        self._listed: list[str] = []
+        self._count = 0
+
+    def __bool__(self) -> bool:
+        return self._count > 0
+
+    def add(self, message: str) -> None:
+        self._count += 1
+        if self._count <= _MOST_LISTED:
+            self._listed.append(message)
+
+    @contextmanager
+    def noting(self, place: str = "") -> Iterator[None]:
+        """Note the block's `UserError`, and carry on after the block."""
+        try:
+            yield
+        except UserError as error:
+            self.add(f"{place}: {error}" if place else str(error))
+
+    def check(self) -> None:
+        if self._count == 1:
+            raise UserError(self._listed[0])
+        if self._count:
+            rest = self._count - len(self._listed)
+            lines = self._listed + [f"and {rest:,} more."] * bool(rest)
+            raise UserError("\n  ".join([f"The data has {self._count:,} problems:", *lines]))
+
+
+def quoted(value: object) -> str:
+    """A user's value for a message: on one line, and short."""
+    text = str(value)
+    return repr(text if len(text) <= 60 else f"{text[:57]}...")
