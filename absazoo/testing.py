@@ -41,10 +41,10 @@ _OPINIONS = {  # term, category, label
         ("host", "service", "positive"),
     ],
     "We asked for the bill and then we walked slowly home along the old river.": [
-        ("bill", "price", "neutral")
+        ("bill", "price#level", "neutral")
     ],
     "A fair charge for stale bread.": [
-        ("charge", "price", "positive"),
+        ("charge", "price#level", "positive"),
         ("bread", "food", "negative"),
     ],
     "Staff came by.": [("Staff", "service", "neutral")],

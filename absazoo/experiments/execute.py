@@ -12,6 +12,7 @@ import torch
 
 from absazoo.data.dataset import checksum, load_test
 from absazoo.encoders.names import build_encoder
+from absazoo.errors import resource_fault
 from absazoo.evaluation.calibration import calibrate
 from absazoo.evaluation.exam import Exam
 from absazoo.evaluation.metrics import score
@@ -71,7 +72,11 @@ def execute(
     checksums = {split: checksum(sentences) for split, sentences in splits.items()}
     inputs = identity.model_dump(include={"model", "precision"}) | identity.settings
     inputs |= {f"{split} data": checksums[split] for split in ("train", "val")}
-    with draft_folder(out, inputs, resumable) as draft:
+
+    def can_carry_on(error: BaseException) -> bool:
+        return resumable and (not isinstance(error, Exception) or bool(resource_fault(error)))
+
+    with draft_folder(out, inputs, "*.safetensors", can_carry_on) as draft:
         scorer = build_scorer(plan)
         exams = {split: Exam(scorer, splits[split]) for split in splits if split != "train"}
         checkpoints = Checkpoints(draft, resumable)

@@ -63,9 +63,7 @@ class Plan:
         return tomli_w.dumps(self.settings())
 
 
-def make_plan(
-    model: str, dataset: str | Path, config: str | Path | None = None, **options: Any
-) -> Plan:
+def make_plan(model: str, dataset: Any, config: str | Path | None = None, **options: Any) -> Plan:
     """Later wins: the model's defaults, the encoder's recipe, the model's, `config`, `options`."""
     entry = lookup(model)
     given = (read_settings(Path(config)) if config else {}) | {"dataset": name_of(dataset)}

@@ -14,7 +14,7 @@ from absazoo.training.history import Observer
 
 def run(
     model: str,
-    dataset: str | Path,
+    dataset: Any,
     *,
     config: str | Path | None = None,
     out: str | Path | None = None,
@@ -22,6 +22,7 @@ def run(
 ) -> dict[str, Any]:
     """Train `model`, choose its epoch on validation, test it once, save it and log it.
 
+    `dataset` is a name, a path, a list of rows, a data frame, or a dict of those by split.
     `options` are settings of the run (`task`, `seed`, `limit`, `test`, ...) or of the model
     (`encoder`, `epochs`, `alpha`, ...). Returns what `absazoo run --json` prints.
     With `out`, the same call carries on an interrupted run from its last finished epoch.
