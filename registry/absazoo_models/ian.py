@@ -2,7 +2,9 @@
 
 Ma, Li, Zhang and Wang, "Interactive Attention Networks for Aspect-Level Sentiment Classification",
 IJCAI 2017, https://arxiv.org/abs/1709.00893. The equations were compared with ABSA-PyTorch, not
-with the paper. Unlike that code, ours keeps the tanh on both attention scores and on the logits.
+with the paper. The model is usually stated with a tanh on both attention scores and on the logits,
+which `bounded` restores. Like that code we leave them out: with them no word can outweigh another
+by more than e^2, too little to single out one clause of a sentence with several aspects.
 
 Our choices: the sentence includes the term; Adam in place of SGD; dropout on the word vectors.
 The model is not told where the term is, so it must find it by likeness. The two LSTMs therefore
@@ -36,19 +38,19 @@ from absazoo.plugin import (
 class IanConfig(ModelConfig):
     hidden_size: Annotated[Size, Choice(100, 200, 300)] = 300
     dropout: DropoutRate = 0.3
-    tanh_logits: Annotated[bool, Choice(True, False)] = True
+    bounded: Annotated[bool, Choice(True, False)] = False
 
 
 class GuidedAttention(nn.Module):
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, bounded: bool) -> None:
         super().__init__()
         self.w = nn.Parameter(torch.eye(width))
-        self.b = nn.Parameter(torch.zeros(()))
+        self.b = nn.Parameter(torch.zeros(())) if bounded else None  # without tanh, it would cancel
 
     def forward(self, states: Tensor, mask: Tensor, guide: Tensor) -> tuple[Tensor, Tensor]:
         """From states (P, T, H) and a guide (P, H), the pooled states and their weights."""
-        scores = torch.einsum("pth,ph->pt", states, guide @ self.w.T) + self.b
-        weights = masked_softmax(scores.tanh(), mask)
+        scores = torch.einsum("pth,ph->pt", states, guide @ self.w.T)
+        weights = masked_softmax(scores if self.b is None else (scores + self.b).tanh(), mask)
         return torch.einsum("pt,pth->ph", weights, states), weights
 
 
@@ -63,8 +65,8 @@ class Ian(Model):
         self.dropout = Dropout(config.dropout)
         self.sentence_lstm = MaskedLSTM(encoder.width, config.hidden_size)
         self.aspect_lstm = copy.deepcopy(self.sentence_lstm)
-        self.sentence_attention = GuidedAttention(config.hidden_size)
-        self.aspect_attention = GuidedAttention(config.hidden_size)
+        self.sentence_attention = GuidedAttention(config.hidden_size, config.bounded)
+        self.aspect_attention = GuidedAttention(config.hidden_size, config.bounded)
         self.classify = nn.Linear(2 * config.hidden_size, len(schema.labels))
 
     def forward(self, batch: Batch) -> Output:
@@ -74,7 +76,7 @@ class Ian(Model):
         sentence, weights = self.sentence_attention(h, h_mask, masked_mean(g, g_mask))
         aspect, _ = self.aspect_attention(g, g_mask, masked_mean(h, h_mask))
         logits = self.classify(torch.cat([aspect, sentence], -1))
-        return Output(logits.tanh() if self.config.tanh_logits else logits, {"sentiment": weights})
+        return Output(logits.tanh() if self.config.bounded else logits, {"sentiment": weights})
 
     def _states(self, lstm: MaskedLSTM, words: Tensor, view: View) -> tuple[Tensor, Tensor]:
         states, _ = lstm(self.dropout(words), view.mask)
