@@ -89,8 +89,9 @@ def originals_of(labels: Sequence[Prediction]) -> Indices:
 
 def _summed(counts: NDArray[np.generic], units: Indices) -> Array:
     """(S, L, ...) to (S, G, ...)."""
-    sums = np.zeros((len(counts), units.max() + 1, *counts.shape[2:]))
-    np.add.at(sums, (slice(None), units), counts.astype(float))
+    order = units.argsort(kind="stable")
+    starts = np.flatnonzero(np.diff(units[order], prepend=-1))
+    sums: Array = np.add.reduceat(counts[:, order], starts, axis=1, dtype=float)
     return sums
 
 

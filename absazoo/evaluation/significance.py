@@ -21,6 +21,7 @@ Array = NDArray[np.float64]
 
 LEVEL = 0.05
 _SMALLEST_P = 1e-12
+_ROUNDING = 1e-20
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class Uncertain:
     def __init__(self, model: Resampled, other: Resampled | None = None) -> None:
         signed = [(1, model)] + ([(-1, other)] if other else [])
         self.mean = float(sum(sign * it.scores.mean() for sign, it in signed))
-        self._units = model.without.shape[1]
+        self._units, self._range = model.without.shape[1], len(signed)
         self._of_sample = _variance(np.sum([sign * it.without.mean(0) for sign, it in signed], 0))
         spreads = [_seed_spread(it) for _, it in signed if len(it.scores) > 1]
         observed = sum(variance for variance, _, _ in spreads)
@@ -57,9 +58,10 @@ class Uncertain:
     def margin(self, level: float = LEVEL) -> float:
         """Half the width of the interval that misses the true value `level` of the time."""
         sample, seeds = stdtrit([max(self._units - 1, 1), self._seed_freedom], level / 2)
-        # A sample that shows no variation, such as all answers right, still leaves this much open.
-        unseen: float = 1 - (level / 2) ** (1 / self._units)
-        return max(math.sqrt(sample**2 * self._of_sample + seeds**2 * self._of_seeds), unseen)
+        of_sample = sample**2 * self._of_sample
+        if self._of_sample < _ROUNDING:  # all right, say: the exact bound on what was not seen
+            of_sample = (self._range * (1 - (level / 2) ** (1 / self._units))) ** 2
+        return math.sqrt(of_sample + seeds**2 * self._of_seeds)
 
     def of_these_runs(self) -> Self:
         """As if other seeds would do no better or worse than these, on the whole."""

@@ -14,9 +14,10 @@ from absazoo.storage import content_key, file_sha256
 
 
 def fingerprint(plan: Plan) -> dict[str, str | None]:
+    model: type = plan.entry.model
     return {
         "absazoo": version("absazoo"),
-        "model code": _code_digest(plan.entry.model),
+        "model code": _code_digest(model),
         "encoder files": _files_digest(plan.config.encoder),
         "parser": Parser().name if plan.entry.model.needs_parse else None,
         "precision": plan.hardware.precision,

@@ -46,6 +46,7 @@ def compare(
     chosen = load_suite(suite) if suite else Suite()
     given = read_settings(Path(config)) if config else {}
     given |= {key: value for key, value in options.items() if value is not None}
+    given.pop("dataset", None)  # as in `run`, the argument wins over a config file
     seeds = chosen.seeds if seeds is None else seeds
     budget = validated(Budget, {"seeds": seeds, "seed": given.pop("seed", 0), "tune": tune})
     contenders = contenders_of(
@@ -91,7 +92,7 @@ def _listed(value: Any, *kinds: type) -> list[Any]:
 def _asked(contenders: Sequence[Contender], budget: Budget) -> list[str]:
     """A digest for each score that the report will hold."""
     return sorted(
-        content_key([cell.folder.name, budget.tune, tested_on])[:12]
+        content_key([str(cell.folder), budget.tune, tested_on])[:12]
         for contender in contenders
         for cell in contender.cells.values()
         for tested_on in (cell.split, *cell.test_on)
@@ -104,9 +105,16 @@ def _report_folder(out: str | Path | None, name: str, asked: list[str]) -> Path:
         return workspace.home() / "comparisons" / name
     folder = Path(out).expanduser().resolve()
     try:
+        folder.mkdir(parents=True, exist_ok=True)  # now, so that a bad path costs no training
+        if not any(folder.glob("[!.]*")):
+            return folder
         earlier = Comparison.model_validate_json((folder / RESULTS).read_bytes())
-    except (OSError, ValueError):
-        return workspace.new_run_folder(name, folder)
+    except (FileNotFoundError, ValueError) as error:
+        raise UserError(f"{folder} already holds other files. Choose another --out.") from error
+    except OSError as error:
+        raise UserError(
+            f"Could not use {folder}: {error.strerror}. Choose another --out."
+        ) from error
     if set(earlier.asked) - set(asked):
         raise UserError(f"{folder} holds the report of another comparison. Choose another --out.")
     return folder
@@ -140,6 +148,5 @@ def _carry_out_all(contenders: Sequence[Contender], parent: ParentRun) -> None:
         with TrainingProgress() as progress:
             contender.outcomes[seed] = outcome = carry_out(cell, [progress], tags)
         if outcome.error:
-            say(
-                f"{'Not fully assessed' if outcome.own else 'Failed'}: {outcome.error}", stderr=True
-            )
+            state = "Not fully assessed" if outcome.own else "Failed"
+            say(f"{state}: {outcome.error}", stderr=True)

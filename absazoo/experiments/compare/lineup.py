@@ -88,18 +88,16 @@ def plan_cells(
 def finished(
     runs: Sequence[Path], options: dict[str, Any], test_on: Sequence[str]
 ) -> list[Contender]:
-    """Runs that differ only in their seed make one row. Of repeats, the newest counts."""
-    records = sorted(((read_record(run), run) for run in runs), key=lambda it: -it[0].started)
+    """Runs that differ only in their seed make one row. Of repeats, the first counts."""
+    records = {folder: read_record(folder) for folder in runs}
     rows: dict[str, Contender] = {}
-    for record, folder in sorted(records, key=lambda it: it[0].seed):
+    for folder, record in records.items():
         settings, checksums = _without_seed(record.settings), dict(record.checksums)
         if options.get("test") is False:
             checksums.pop("test", None)
         row = rows.setdefault(
             content_key([record.model, settings, checksums]),
-            Contender(
-                _name(record, [it for it, _ in records]), settings, record.adapted, {}, False
-            ),
+            Contender(_name(record, records.values()), settings, record.adapted, {}, False),
         )
         cell = Cell(record.model, record.dataset, options, folder, checksums, (*test_on,))
         if (counted := row.cells.setdefault(record.seed, cell)) is not cell:
@@ -145,7 +143,7 @@ def _known_to(entrant: Entrant) -> set[str]:
     return {*RunOptions.model_fields, *lookup(entrant.model).config.model_fields}
 
 
-def _name(record: RunRecord, records: Sequence[RunRecord]) -> str:
+def _name(record: RunRecord, records: Iterable[RunRecord]) -> str:
     """The model, with the settings that tell it from its other runs on the same data."""
     peers = [it for it in records if (it.model, it.checksums) == (record.model, record.checksums)]
     telling = {

@@ -90,6 +90,7 @@ def _describe_labels(table: Table, examined: Examined, units: Indices, cuts: Sli
     table.labels, table.classes = labels, list(classes)
     table.n, table.sentences = len(labels), len({label.sentence for label in labels})
     table.units = int(units.max()) + 1
+    table.unanswerable = examined.scores["unanswerable"]
     table.trained_on_removed = examined.scores.get("trained_on_removed")
     table.slice_sizes = {"class": {name: scores["n"] for name, scores in classes.items()}}
     for cut, parts in cuts.items():

@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -89,7 +90,7 @@ def _draw_curves(axes: Axes, row: Row, colour: tuple[float, ...]) -> Axes:
         epochs, scores = range(1, len(run.losses) + 1), [100 * it for it in run.val_accuracies]
         axes.plot(epochs, scores, color=colour, linewidth=1.3)
         axes.plot(run.best_epoch, scores[run.best_epoch - 1], "o", color=colour, markersize=5)
-        losses.plot(epochs, run.losses, "--", color=_GREY, linewidth=0.8)
+        losses.plot(epochs, np.array(run.losses), "--", color=_GREY, linewidth=0.8)
     axes.set_title(row.name, fontsize="medium", parse_math=False)
     axes.set_xlabel("Epoch")
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from absazoo.inference.writers import csv_cell
 from absazoo.reports.comparison import figures, grids
 from absazoo.reports.comparison.results import METRICS, Comparison, Table
 from absazoo.reports.html import render
@@ -29,12 +30,13 @@ _LATEX = {
 
 
 def write_files(comparison: Comparison, folder: Path) -> list[Path]:
+    cells = pd.DataFrame(comparison.rows, dtype=object).fillna("").map(csv_cell)
     texts = {
         RESULTS: comparison.model_dump_json(indent=2) + "\n",  # first: it marks the folder as ours
         REPORT: _page(comparison),
         "table.md": "\n".join(map(_markdown, comparison.tables)),
         "table.tex": "\n".join(["% Needs \\usepackage{booktabs}", *map(_latex, comparison.tables)]),
-        "table.csv": pd.DataFrame(comparison.rows, dtype=object).map(_as_text).to_csv(index=False),
+        "table.csv": "\ufeff" + cells.to_csv(index=False, lineterminator="\n"),  # marked for Excel
     }
     for name, text in texts.items():
         write_text(folder / name, text)
@@ -97,8 +99,3 @@ def _latex(table: Table) -> str:
             *(r"\bottomrule", r"\end{tabular}", r"\end{table}", ""),
         ]
     return "\n".join(lines)
-
-
-def _as_text(cell: Any) -> Any:
-    """A spreadsheet would run a name that starts like a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell

@@ -133,19 +133,19 @@ def finding(table: Table) -> Grid:
 def attention(table: Table) -> Grid:
     zeros = "sentiment_attention_zeros"
     rows = [row for row in table.ranked if zeros in row.other_scores]
-    columns = [Column("Zero weights", [percent(row.other_scores[zeros]) for row in rows])]
-    if any(row.faithfulness for row in rows):
-        titles = {
-            "attended_drop": "Confidence lost: attended",
-            "random_drop": "Confidence lost: random",
-            "attended_flips": "Answers changed: attended",
-            "random_flips": "Answers changed: random",
-        }
-        columns += [
-            Column(title, [percent(row.faithfulness.get(key)) for row in rows])
-            for key, title in titles.items()
-        ]
-    return Grid(_models(rows), *columns)
+
+    def deletion(title: str, key: str) -> Column:
+        return Column(title, [percent(row.faithfulness.get(key)) for row in rows])
+
+    return Grid(
+        _models(rows),
+        Column("Zero weights", [percent(row.other_scores[zeros]) for row in rows]),
+        deletion("Confidence lost: attended", "attended_drop"),
+        deletion("Confidence lost: random", "random_drop"),
+        Column("Gap", [_gap(**row.faithfulness) if row.faithfulness else _ABSENT for row in rows]),
+        deletion("Answers changed: attended", "attended_flips"),
+        deletion("Answers changed: random", "random_flips"),
+    )
 
 
 def notes(table: Table) -> list[str]:
@@ -156,6 +156,13 @@ def notes(table: Table) -> list[str]:
             f"{table.trained_on_removed} test sentences were left out, "
             "as the models were trained or validated on them."
         )
+    if table.unanswerable:
+        found.append(
+            f"{table.unanswerable} labels have a category or class absent from training, "
+            "and count as wrong."
+        )
+    if table.split == "val":
+        found.append("Epochs were chosen on this split, so its scores run a little high.")
     if any(len(row.runs) == 1 for row in table.rows):
         found.append(
             "With one seed, an interval counts only the test sample's variation, "
@@ -219,15 +226,20 @@ def _interval(row: Row, metric: str) -> str:
     return f"{percent(score.low)} to {percent(score.high)}" if score else _ABSENT
 
 
+def _gap(attended_drop: float, random_drop: float, gap_error: float, **_: float) -> str:
+    gap, margin = attended_drop - random_drop, 1.96 * gap_error
+    return _with_interval(gap, gap - margin, gap + margin)
+
+
+def _with_interval(difference: float, low: float, high: float) -> str:
+    return f"{points(difference)} ({points(low)} to {points(high)})"
+
+
 def _measured(table: Table, row: Row, published: Published, metric: str) -> str:
     if not published.relative_to or not row.runs:
         return _score(row, metric)
     pair = table.pair(row.name, published.relative_to, metric)
-    return (
-        f"{points(pair.difference)} ({points(pair.low)} to {points(pair.high)})"
-        if pair
-        else _ABSENT
-    )
+    return _with_interval(pair.difference, pair.low, pair.high) if pair else _ABSENT
 
 
 def _published(published: Published, metric: str) -> str:

@@ -104,6 +104,7 @@ class Table(BaseModel):
     sentences: int = 0
     units: int = 0  # that are resampled whole
     trained_on_removed: int | None = None  # sentences, where `dataset` is another
+    unanswerable: int = 0  # labels of a category or class that training lacked
     classes: list[str] = []
     slice_sizes: dict[str, dict[str, int]] = {}
     rows: list[Row] = []
