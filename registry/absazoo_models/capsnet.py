@@ -5,8 +5,9 @@ Analysis", EMNLP 2019, https://aclanthology.org/D19-1654. Written from the paper
 code. Where they differ, in the residual around the BiGRU, we follow the paper.
 
 Our choices: the guide capsules start at random, not from a sentiment lexicon, so that any label set
-or language will do; the routing's scale always starts at 5; CapsNet projects word vectors to its
-hidden size where the two differ, since its residual needs them equal.
+or language will do; the routing's scale always starts at 5. CapsNet's GRU has 150 units a
+direction, a quarter of the arithmetic of the paper's 300. Word vectors are projected to that size
+where theirs differs, since the residual needs the two equal.
 The logits are the capsules' lengths, in [0, 1).
 Shapes: P queries, T words, H hidden width, D capsule size, C classes.
 """
@@ -45,7 +46,7 @@ class CapsuleConfig(ModelConfig):
 
 
 class CapsNetConfig(CapsuleConfig):
-    hidden_size: Annotated[Size, Choice(100, 200, 300)] = 300  # per direction
+    hidden_size: Annotated[Size, Choice(100, 150, 300)] = 150  # per direction
     layers: Annotated[Size, Choice(1, 2)] = 2
     dropout: DropoutRate = 0.2
 
