@@ -22,7 +22,7 @@ def datasets(
     settings: opt.Set = None,
     as_json: opt.Json = False,
 ) -> None:
-    """List the datasets, or count one."""
+    """List the datasets; or count and check one, or a file or folder of your own."""
     from absazoo.data.dataset import DataOptions
     from absazoo.data.summary import list_datasets, summarise
     from absazoo.reports.datasets import show_datasets, show_summary

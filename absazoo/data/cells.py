@@ -9,7 +9,7 @@ from absazoo.errors import UserError
 
 _HALF_A_CHARACTER = re.compile("[\ud800-\udfff]")  # JSON can hold one; no tokenizer takes it
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f"))
-_WHOLE_NUMBER = re.compile(r"([+-]?\d{1,18})(?:[.,]0{1,2})?")
+_NUMBER = re.compile(r"[+-]?\d{1,15}(\.\d+|,\d\d?)?(e[+-]?\d\d?)?")
 
 
 def as_text(cell: Any) -> str:
@@ -44,6 +44,6 @@ def as_name(cell: Any) -> str:
 
 
 def as_label(cell: Any) -> str:
-    """`Positive ` is `positive`, and `+1` and `1.0` are `1`."""
-    label = as_name(cell).lower().replace("\u2212", "-")
-    return str(int(number[1])) if (number := _WHOLE_NUMBER.fullmatch(label)) else label
+    """`Positive.` is `positive`, and `+1` and `1.0` are `1`."""
+    label = unicodedata.normalize("NFKC", as_name(cell)).lower().replace("\u2212", "-").rstrip(". ")
+    return as_text(float(label.replace(",", "."))) if _NUMBER.fullmatch(label) else label

@@ -11,6 +11,7 @@ from absazoo.data.problems import quoted
 from absazoo.errors import UserError
 
 Role = Literal["text", "category", "term", "aspect", "opinions", "label", "start", "end", "group"]
+ASPECT_ROLES = ("category", "term", "aspect", "opinions")
 
 # A later tier counts only where no name of an earlier one is present.
 _USUAL_NAMES: dict[Role, tuple[str, ...]] = {
@@ -19,8 +20,8 @@ _USUAL_NAMES: dict[Role, tuple[str, ...]] = {
         "reviewtext reviewbody sentencetext texts reviews sentences",
         "comment comments feedback content body tweet",
     ),
-    "category": ("aspectcategory", "category"),
-    "term": ("aspectterm", "term", "target"),
+    "category": ("aspectcategory aspectcategories", "category"),
+    "term": ("aspectterm aspectterms", "term", "target"),
     "aspect": ("aspect",),  # a category or a term
     "opinions": ("aspects opinions",),  # several in one cell
     "label": ("polarity sentiment label", "rating stars"),
@@ -37,10 +38,11 @@ _TIER_OF = {
 
 
 def find_column(columns: Iterable[str], role: Role, options: ReadOptions) -> str | None:
-    setting = "aspect_column" if role in ("category", "term", "opinions") else f"{role}_column"
+    setting = "aspect_column" if role in ASPECT_ROLES else f"{role}_column"
     chosen = getattr(options, setting)
     if chosen is None:
-        return _usual_column(tuple(columns), role, setting)
+        taken = (options.text_column, options.aspect_column, options.label_column)
+        return _usual_column(tuple(columns), role, setting, taken)
     return named_column(columns, chosen, setting) if chosen else None
 
 
@@ -52,8 +54,8 @@ def named_column(columns: Iterable[str], name: str, setting: str) -> str:
     raise UserError(f"there is no column {name!r}. Set {setting} to one of: {listed(columns)}.")
 
 
-def has_usual_name(column: str) -> bool:
-    return _key(column) in _TIER_OF
+def usual_role(column: str) -> Role | None:
+    return _TIER_OF.get(_key(column), (None,))[0]
 
 
 def header_likeness(row: Iterable[Any], options: ReadOptions) -> tuple[int, int] | None:
@@ -78,9 +80,12 @@ def listed(columns: Iterable[Any]) -> str:
 
 
 @lru_cache(maxsize=256)
-def _usual_column(columns: tuple[str, ...], role: Role, setting: str) -> str | None:
+def _usual_column(
+    columns: tuple[str, ...], role: Role, setting: str, taken: tuple[str | None, ...]
+) -> str | None:
+    free = [it for it in columns if _key(it) not in [_key(name) for name in taken if name]]
     for tier in range(len(_USUAL_NAMES[role])):
-        found = [column for column in columns if _TIER_OF.get(_key(column)) == (role, tier)]
+        found = [column for column in free if _TIER_OF.get(_key(column)) == (role, tier)]
         if len(found) > 1:
             raise UserError(
                 f"each of the columns {listed(found)} could hold the {role}. "
@@ -91,6 +96,7 @@ def _usual_column(columns: tuple[str, ...], role: Role, setting: str) -> str | N
     return None
 
 
+@lru_cache(maxsize=4096)
 def _key(column: str) -> str:
     """`Aspect Term` is `aspect_term`, and `text (2)`, a repeated header, is `text`."""
     return re.sub(r" \(\d+\)$|[\s_-]", "", as_name(column).casefold())

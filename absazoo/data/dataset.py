@@ -11,8 +11,9 @@ from absazoo.data.catalogue import CATALOGUE, read_published
 from absazoo.data.labelled import respell
 from absazoo.data.labels import settle
 from absazoo.data.options import ReadOptions
-from absazoo.data.own import WHOLE, own_tasks, read_own, save_objects
+from absazoo.data.own import SPLITS, WHOLE, own_tasks, read_own, save_objects
 from absazoo.data.problems import Problems, quoted
+from absazoo.data.readers import user_path
 from absazoo.data.records import TASKS, Schema, Sentence, Splits, Task
 from absazoo.data.splits import carve
 from absazoo.errors import UserError, unknown
@@ -70,7 +71,7 @@ def choose_task(data: DataOptions, preferred: Sequence[Task] = TASKS) -> Task:
     return data.task
 
 
-def read_splits(data: DataOptions, wanted: Collection[str] = ("train", "val", "test")) -> Splits:
+def read_splits(data: DataOptions, wanted: Collection[str] = SPLITS) -> Splits:
     """Those of the wanted splits that exist, with every opinion as it stands there.
 
     A lone file is the one split "all".
@@ -137,8 +138,8 @@ def for_training(splits: Splits, name: str) -> Splits:
         texts = {s.text for sentences in splits.values() for s in sentences if s.aspects}
         problems.add(
             f"{name} is too small to split: its {len(texts)} different labelled texts leave none "
-            f"for {' and '.join(empty)}. Label more reviews, or give a folder with train, val "
-            "and test files."
+            f"for {' and '.join(empty)} (a review's texts stay together). Label more "
+            "reviews, or give a folder with train, val and test files."
         )
     problems.check()
     return splits
@@ -165,7 +166,7 @@ def _test_of(splits: Splits, data: DataOptions) -> list[Sentence]:
 
 
 def _path_of(dataset: str) -> Path:
-    path = Path(os.path.expanduser(dataset))  # noqa: PTH111 (pathlib's raises on "~$book.xlsx")
+    path = user_path(dataset)
     if dataset and os.path.exists(path):  # noqa: PTH110 (pathlib's raises on a very long name)
         return path
     if path.suffix or len(path.parts) > 1:

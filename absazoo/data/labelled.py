@@ -1,14 +1,15 @@
 """A table's rows as labelled sentences of one task, with every opinion unmerged."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 from absazoo.data.cells import as_label, as_name, as_review, as_text, is_blank
-from absazoo.data.columns import find_column, listed
+from absazoo.data.columns import find_column, listed, usual_role
 from absazoo.data.labels import CONFLICT
-from absazoo.data.opinions import Opinion, aspect_column, aspect_of, opinions_in
+from absazoo.data.opinions import NO_TERM, Opinion, aspect_column, aspect_of, opinions_in
 from absazoo.data.options import ReadOptions
 from absazoo.data.problems import Problems, quoted
 from absazoo.data.readers.table import Table
@@ -19,6 +20,8 @@ from absazoo.data.words import split_words
 from absazoo.errors import UserError
 
 _TERMS_IN_TEXT = 0.8  # the share of aspects that stand in their text, from which they are terms
+_SHEET_ERROR = re.compile(r"#(div/0!|value!|ref!|name\?|num!|null!|spill!|calc!)")
+_SUMMARY_ROWS = ("total", "totals", "grand total", "sum", "average", "mean")
 
 
 class LabelledTable:
@@ -29,6 +32,8 @@ class LabelledTable:
             as_label(old): as_label(new) for old, new in (options.label_map or {}).items()
         }
         rows = [row for row in table.rows(problems) if not all(map(is_blank, row[1].values()))]
+        if not rows:
+            raise UserError(f"{table.name} has no rows of data. Add texts, aspects and labels.")
         self._rows = rows
         try:
             self._group = find_column(table.columns, "group", options)
@@ -72,8 +77,6 @@ class LabelledTable:
     def _find_opinions(self, rows: list[dict[str, Any]]) -> tuple[list[list[Opinion]], bool]:
         """Each row's opinions, and whether the table is long: one opinion a row."""
         options, columns = self._options, self._table.columns
-        if not rows:
-            raise UserError("there are no rows. Add texts with their aspects and labels.")
         opinions = [list(opinions_in(cells, options)) for cells in rows]
         lists = [it != [cells] for it, cells in zip(opinions, rows, strict=True)]
         if any(lists):
@@ -81,11 +84,27 @@ class LabelledTable:
         elif options.category_columns or not any(aspect_column(rows[0], t, options) for t in TASKS):
             others = [column for column in columns if column not in (self._text, self._group)]
             wide = category_columns(others, rows, options)
-            self._options = ReadOptions()
+            if as_label(rows[-1][self._text]).rstrip(":") in _SUMMARY_ROWS:
+                raise UserError("the last row sums up the others, and is no review. Delete it.")
+            self._options = ReadOptions()  # the opinions' keys are ours
             return [wide_opinions(cells, wide, self._label_map) for cells in rows], False
         for opinion in {tuple(it): it for row in opinions for it in row}.values():
             self._check_columns(opinion)
+        if not any(lists):
+            self._check_one_kind_each(rows)
         return opinions, not any(lists)
+
+    def _check_one_kind_each(self, rows: list[dict[str, Any]]) -> None:
+        """`aspect` beside `category` should hold terms. If not, one may be a product's category."""
+        category, term = (aspect_column(rows[0], task, self._options) for task in TASKS)
+        if category and term and category != term and usual_role(term) == "aspect":
+            pairs = [(as_text(row[self._text]), as_name(row[term])) for row in rows]
+            pairs = [(text, name) for text, name in pairs if name not in ("", NO_TERM)]
+            if pairs and "term" not in _tasks_of_aspects(pairs):
+                raise UserError(
+                    f"each of the columns {listed([category, term])} could hold the category. "
+                    "Choose one with --set aspect_column=NAME."
+                )
 
     def _check_columns(self, opinion: Opinion) -> None:
         """What is wrong with a column is said once, not for every row."""
@@ -124,14 +143,17 @@ class LabelledTable:
         for opinion in opinions:
             label = as_label(opinion.get(find_column(opinion, "label", options) or ""))
             names = [as_name(opinion.get(aspect_column(opinion, t, options) or "")) for t in TASKS]
-            missing = label in NO_VALUE and label not in self._label_map
+            missing = label not in self._label_map and (
+                label in NO_VALUE or _SHEET_ERROR.fullmatch(label)
+            )
             if not any(names) and not missing and self._label_map.get(label, label):
                 self._problems.add(
                     f"{place}: the label {quoted(label)} has no aspect. Add one, or clear it."
                 )
             if missing and (name := names[TASKS.index(task)]):
                 self._problems.add(
-                    f"{place}: {quoted(name)} has no label. Add one, or remove the aspect."
+                    f"{place}: {quoted(name)} has no label{f' ({label})' * bool(label)}. "
+                    "Add one, or remove the aspect."
                 )
             with self._problems.noting(place):
                 if aspect := aspect_of(opinion, text, task, options):
@@ -169,10 +191,10 @@ def _tasks_of_aspects(aspects: list[tuple[str, str]]) -> list[Task]:
 
 
 def _tidied(text: str, aspects: list[Aspect]) -> tuple[str, list[Aspect]]:
-    """The same text whether or not it was saved with CRLF or stray spaces around it."""
+    """The same text whether or not it was saved with CRLF, or with stray or no-break spaces."""
 
     def tidy(part: str) -> str:
-        return part.lstrip().replace("\r\n", "\n")
+        return part.lstrip().replace("\r\n", "\n").replace("\xa0", " ")
 
     def moved(aspect: Aspect) -> Aspect:
         if aspect.span is None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from absazoo.data.cells import as_label, as_name, as_text, is_blank
-from absazoo.data.columns import find_column
+from absazoo.data.columns import ASPECT_ROLES, find_column, usual_role
 from absazoo.data.options import ReadOptions
 from absazoo.data.problems import quoted
 from absazoo.data.records import Aspect, Span, Task
@@ -17,17 +17,23 @@ NO_TERM = "NULL"  # SemEval's target for an opinion that names none
 
 
 def opinions_in(cells: Opinion, options: ReadOptions) -> Iterator[Opinion]:
-    """The items of the row's list of aspects; if it has no list, the row itself."""
-    lists = (cells.get(column or "") for column in _list_columns(cells))
-    nested = next((cell for cell in lists if isinstance(cell, list | tuple | dict)), None)
-    if nested is None or options.aspect_column == "":
+    """The items of the row's lists of aspects; if it has no such list, the row itself."""
+    lists = {
+        column: cell
+        for column, cell in cells.items()
+        if isinstance(cell, list | tuple | dict)
+        and (usual_role(column) in ASPECT_ROLES or column == options.aspect_column)
+    }
+    if not lists:
         yield cells
-        return
-    name, label = options.aspect_column or "aspect", options.label_column or "label"
-    if isinstance(nested, dict):
-        yield from ({name: key, label: value} for key, value in nested.items() if value is not None)
-    else:
-        yield from (item if isinstance(item, dict) else {name: item} for item in nested)
+    label = options.label_column or "label"
+    for column, cell in lists.items():
+        if not isinstance(cell, dict):
+            yield from (item if isinstance(item, dict) else {column: item} for item in cell)
+        elif any(usual_role(key) == "label" for key in cell):
+            yield cell
+        else:  # {"food": "positive"}
+            yield from ({column: name, label: it} for name, it in cell.items() if it is not None)
 
 
 def aspect_column(opinion: Opinion, task: Task, options: ReadOptions) -> str | None:
@@ -65,11 +71,3 @@ def offsets_of(opinion: Opinion, options: ReadOptions) -> Span | None:
             "numbers. Give both or neither, or name their columns with --set start_column=NAME "
             "and --set end_column=NAME."
         ) from None
-
-
-def _list_columns(cells: Opinion) -> Iterator[str | None]:
-    yield find_column(cells, "opinions", _USUAL)
-    yield find_column(cells, "aspect", _USUAL)
-
-
-_USUAL = ReadOptions()

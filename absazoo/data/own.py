@@ -21,6 +21,7 @@ _SPLIT_WORDS = {
     "val": {"val", "valid", "validation", "dev"},
     "test": {"test", "testing"},
 }
+SPLITS = tuple(_SPLIT_WORDS)
 
 
 def split_files(path: Path) -> dict[str, Path]:
@@ -49,7 +50,10 @@ def split_files(path: Path) -> dict[str, Path]:
 
 def own_tasks(path: Path, options: ReadOptions) -> list[Task]:
     first = next(iter(split_files(path).values()))
-    return LabelledTable(open_table(first, options), options, Problems()).tasks()
+    problems = Problems()
+    with problems.noting():
+        return LabelledTable(open_table(first, options), options, problems).tasks()
+    raise problems.error()
 
 
 def read_own(path: Path, options: ReadOptions, task: Task, wanted: Collection[str]) -> Splits:

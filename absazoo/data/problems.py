@@ -30,12 +30,15 @@ class Problems:
             self.add(f"{place}: {error}" if place else str(error))
 
     def check(self) -> None:
+        if self:
+            raise self.error()
+
+    def error(self) -> UserError:
         if self._count == 1:
-            raise UserError(self._listed[0])
-        if self._count:
-            rest = self._count - len(self._listed)
-            lines = self._listed + [f"and {rest:,} more."] * bool(rest)
-            raise UserError("\n  ".join([f"The data has {self._count:,} problems:", *lines]))
+            return UserError(self._listed[0])
+        rest = self._count - len(self._listed)
+        lines = self._listed + [f"and {rest:,} more."] * bool(rest)
+        return UserError("\n  ".join([f"The data has {self._count:,} problems:", *lines]))
 
 
 def quoted(value: object) -> str:

@@ -1,11 +1,11 @@
 """Wide tables: one column for each category, whose cells are its labels."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Container, Sequence
 from itertools import combinations
 from typing import Any
 
 from absazoo.data.cells import as_label
-from absazoo.data.columns import has_usual_name, listed, named_column
+from absazoo.data.columns import listed, named_column, usual_role
 from absazoo.data.opinions import Opinion
 from absazoo.data.options import ReadOptions
 from absazoo.errors import UserError
@@ -24,15 +24,15 @@ def category_columns(
         return [named_column(columns, it, "category_columns") for it in options.category_columns]
     labels = {
         column: [it for row in rows if (it := as_label(row[column])) not in _NOT_MENTIONED]
-        for column in columns
-        if not has_usual_name(column) and column.casefold() not in ("id", "column 1")
+        for column in sorted(columns, key=str.casefold)
+        if not usual_role(column) and column.casefold() not in ("id", "column 1")
     }
-    polar = [c for c, it in labels.items() if 2 * sum(x in _POLARITIES for x in it) > len(it)]
-    few = {c: set(it) for c, it in labels.items() if 0 < len(set(it)) <= _MOST_GUESSED_CLASSES}
-    if polar:
+    if polar := [c for c, it in labels.items() if _mostly(it, _POLARITIES.__contains__)]:
         return polar
-    if len(few) > 1 and all(one & other for one, other in combinations(few.values(), 2)):
-        return list(few)
+    few = [column for column, it in labels.items() if 0 < len(set(it)) <= _MOST_GUESSED_CLASSES]
+    few = [column for column in few if _mostly(labels[column], _is_number)] or few
+    if len(few) > 1 and all(set(labels[a]) & set(labels[b]) for a, b in combinations(few, 2)):
+        return few
     raise UserError(
         f"no column is named aspect, category or term (others: {listed(columns) or 'none'}). "
         "Name it with --set aspect_column=NAME. If each category has a column of labels, "
@@ -49,3 +49,11 @@ def wide_opinions(
         for column, label in labels.items()
         if label not in _NOT_MENTIONED or label in mapped
     ]
+
+
+def _mostly(labels: list[str], test: Callable[[str], bool]) -> bool:
+    return 2 * sum(map(test, labels)) > len(labels)
+
+
+def _is_number(label: str) -> bool:
+    return label.lstrip("-").replace(".", "").isdigit()

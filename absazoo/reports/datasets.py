@@ -29,9 +29,16 @@ def show_summary(summary: dict[str, Any]) -> None:
             row("Sentences", "sentences"),
             row("With a label", "labelled_sentences"),
             *rows("labels"),
+            row("Repeated labels, merged", "repeats_merged"),
             row("Conflicts, dropped", "conflicts_dropped"),
-            row("Labels used, repeats merged", "labels_used"),
+            row("Labels used", "labels_used"),
+            ["Commonest to rarest label", *(f"{it['imbalance']:.1f}:1" for it in splits.values())],
+            row("Duplicate sentences", "duplicates"),
         ],
     )
     if categories := rows("categories"):
         show_table(["Category", *splits], categories)
+    if sizes := summary.get("sentences_in_a_run"):
+        say(f"Sentences in a run: {', '.join(f'{n} {split}' for split, n in sizes.items())}.")
+    for warning in summary["warnings"]:
+        say(f"Warning: {warning}")

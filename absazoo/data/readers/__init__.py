@@ -56,10 +56,14 @@ def open_table(source: Any, options: ReadOptions) -> Table:
         raise UserError(f"Could not read {source}: {error.strerror}. Check the path.") from error
 
 
+def user_path(name: str) -> Path:
+    return Path(os.path.expanduser(name))  # noqa: PTH111 (pathlib's raises on "~$book.xlsx")
+
+
 def _file(name: str, options: ReadOptions) -> File:
     if name == "-":
         return _spooled(sys.stdin.buffer, "standard input", options)
-    path = Path(name).expanduser()
+    path = user_path(name)
     if not path.is_file():  # a pipe; or nothing, and then opening it says why
         with path.open("rb") as stream:
             return _spooled(stream, name, options)
@@ -91,8 +95,9 @@ def _format_of(file: File, options: ReadOptions) -> Format:
     if suffix in _NOT_READ:
         raise UserError(f"{file.name}: {suffix} files are not read. Save it as xlsx or CSV.")
     with file.path.open("rb") as stream:
-        if known := _BY_SIGNATURE.get(stream.read(4)) or _BY_SUFFIX.get(suffix):
-            return known
+        start = stream.read(4)
+    if known := _BY_SIGNATURE.get(start) or _BY_SUFFIX.get(suffix):
+        return "json" if known == "jsonl" and start.startswith(b"[") else known
     lines = filter(None, map(str.strip, file.lines()))
     first, second = next(lines, ""), next(lines, "")
     if re.match(r"<(\?xml|sentences\b|reviews\b)", first, re.IGNORECASE):
@@ -107,6 +112,6 @@ def _format_of(file: File, options: ReadOptions) -> Format:
 
 
 def _has_header(file: File, options: ReadOptions) -> bool:
-    """Among plain reviews, one that reads "Food, service, feedback" is no header."""
+    """On the first line; or, where tabs show that this is no plain text, under a title."""
     dialect = find_dialect(file, options, within=10)
     return bool(find_dialect(file, options, within=1) or (dialect and dialect["delimiter"] == "\t"))

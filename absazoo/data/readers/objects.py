@@ -86,8 +86,6 @@ def read_objects(source: Any, options: ReadOptions) -> Table:
         columns = distinct_names(source.columns)
         records = partial(_frame_records, source, columns)
         return Table("the data frame", columns, lambda _: _numbered("row", records(), 0))
-    if pandas and isinstance(source, pandas.Series):
-        source = source.astype(object).where(source.notna(), None)
     if not isinstance(source, Iterable) or isinstance(source, bytes):
         raise UserError(f"Give a path, a list or a data frame, not {quoted(source)}.")
     items = _records_in(dict(source), options) if isinstance(source, Mapping) else list(source)
@@ -102,7 +100,9 @@ def _frame_records(frame: Any, columns: list[str]) -> Iterator[dict[str, Any]]:
 
 
 def _plain(cell: Any) -> Any:
-    """NumPy's arrays and numbers as Python's."""
+    """NumPy's arrays and numbers, and pandas' missing value, as Python's."""
+    if (pandas := sys.modules.get("pandas")) and cell is pandas.NA:
+        return None
     return cell.tolist() if hasattr(cell, "tolist") else cell
 
 
@@ -136,6 +136,7 @@ def _table(name: str, items: Items, options: ReadOptions) -> Table:
 
     def records(problems: Problems) -> Iterator[Row]:
         for place, item in items(problems):
+            item = _plain(item)
             if isinstance(item, Mapping):
                 yield place, {str(key): _plain(cell) for key, cell in item.items()}
             elif isinstance(item, str):

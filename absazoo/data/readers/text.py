@@ -10,9 +10,10 @@ from charset_normalizer import from_bytes
 from absazoo.data import limits
 from absazoo.errors import UserError
 
-_USUAL_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+_USUAL_ENCODINGS = ["utf_8", "utf_16", "cp1252", "gb2312"]
+_MOST_MESS = 0.3  # the library's 0.2 refuses a few lines of French
 _SAMPLE_BYTES = 4 * limits.MB
-_REMEDY = "Save it as UTF-8, or name its encoding, such as --set encoding=gb18030."
+_REMEDY = "Save it as UTF-8, or name its encoding, such as --set encoding=cp1251 or gb18030."
 
 
 @dataclass(frozen=True)
@@ -25,9 +26,11 @@ class File:
     def encoding(self) -> str:
         if self.given_encoding:
             return self.given_encoding
-        match = from_bytes(self._sample(), cp_isolation=_USUAL_ENCODINGS).best()
+        matches = from_bytes(self._sample(), threshold=_MOST_MESS, cp_isolation=_USUAL_ENCODINGS)
+        # The best comes first, but the library can rank a garbled "€20" above the UTF-8 one.
+        match = min(matches, key=lambda it: it.encoding != "utf_8", default=None)
         if match is None:
-            raise UserError(f"{self.name} is not text in UTF-8, UTF-16 or Windows-1252. {_REMEDY}")
+            raise UserError(f"{self.name} is not text in a usual encoding. {_REMEDY}")
         return match.encoding
 
     def lines(self) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """Excel workbooks."""
 
 import warnings
+import weakref
 import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -19,8 +20,10 @@ def read_workbook(file: File, options: ReadOptions) -> Table:
 
     with _reading(file):
         _check_expansion(file)
+        stream = file.path.open("rb")  # given a path, openpyxl insists on its suffix
+        weakref.finalize(file, stream.close)
         with warnings.catch_warnings(action="ignore"):  # of styles, which are not read
-            book = load_workbook(file.path.open("rb"), read_only=True, data_only=True)
+            book = load_workbook(stream, read_only=True, data_only=True)
         sheet = _choose_sheet(file, book.worksheets, options)
     name = f"{file.name}, sheet {sheet.title!r}"
     return grid_table(name, partial(_rows, file, sheet), options, ragged=True)
