@@ -3,8 +3,11 @@
 import json
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
+from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -31,7 +34,7 @@ class Parse:
 
 class Parser:
     def __init__(self) -> None:
-        self._pipeline = _load(os.environ.get("ABSAZOO_PARSER", DEFAULT_PARSER))
+        self._pipeline = _load(os.environ.get("ABSAZOO_PARSER") or DEFAULT_PARSER)
         meta = self._pipeline.meta
         self.name = f"{meta['lang']}_{meta['name']}-{meta['version']}"
 
@@ -39,8 +42,9 @@ class Parser:
         self, texts: Sequence[str], words: Sequence[list[Span]], keep: bool = False
     ) -> list[Parse]:
         """With `keep`, the parses of these texts are cached on disk."""
-        parsed = self._cached(texts) if keep else self._tokens(texts)
-        return [align(tokens, spans) for tokens, spans in zip(parsed, words, strict=True)]
+        tidied = [_single_spaced(text, spans) for text, spans in zip(texts, words, strict=True)]
+        parsed = (self._cached if keep else self._tokens)([text for text, _ in tidied])
+        return [align(tokens, spans) for tokens, (_, spans) in zip(parsed, tidied, strict=True)]
 
     def _tokens(self, texts: Sequence[str]) -> list[Tokens]:
         return [
@@ -49,13 +53,26 @@ class Parser:
         ]
 
     def _cached(self, texts: Sequence[str]) -> list[Tokens]:
-        path = cache_folder() / "parses" / f"{content_key([self.name, list(texts)])}.json"
+        # All of the meta, with its scores: pipelines that users train share one name and version.
+        key = content_key([self._pipeline.meta, version("spacy"), list(texts)])
+        path = cache_folder() / "parses" / f"{key}.json"
         try:
             parsed: list[Tokens] = json.loads(path.read_bytes())
         except (OSError, ValueError):  # absent or damaged
             parsed = self._tokens(texts)
-            write_text(path, json.dumps(parsed))
+            with suppress(OSError):  # a cache that cannot be written costs only time
+                write_text(path, json.dumps(parsed))
         return parsed
+
+
+def _single_spaced(text: str, words: list[Span]) -> tuple[str, list[Span]]:
+    """The text with one space in each gap between words: spaCy would parse others as words."""
+    tidy, spans, previous_end = "", [], 0
+    for start, end in words:
+        tidy += " " * bool(tidy and start > previous_end) + text[start:end]
+        spans.append((len(tidy) - (end - start), len(tidy)))
+        previous_end = end
+    return tidy, spans
 
 
 def align(tokens: Tokens, words: list[Span]) -> Parse:
@@ -66,8 +83,7 @@ def align(tokens: Tokens, words: list[Span]) -> Parse:
     starts, ends, token_heads, token_tags = np.array(tokens).T
     word_starts, word_ends = np.array(words).T
     firsts, lasts = ends.searchsorted(word_starts, "right"), starts.searchsorted(word_ends)
-    word_of = word_ends.searchsorted(starts, "right").clip(max=len(words) - 1)
-    is_space = word_starts[word_of] >= ends
+    word_of = word_ends.searchsorted(starts, "right")
     depth, above = np.zeros(len(tokens), np.int64), np.arange(len(tokens))
     while (climbing := token_heads[above] != above).any():
         depth, above = depth + climbing, token_heads[above]
@@ -76,9 +92,7 @@ def align(tokens: Tokens, words: list[Span]) -> Parse:
         tags[word] = token_tags[token]
         if word_of[token] == word:  # else the token began in an earlier word, which heads this one
             token = token_heads[token]
-            while is_space[token] and depth[token]:
-                token = token_heads[token]
-        heads[word] = word if is_space[token] else word_of[token]
+        heads[word] = word_of[token]
     return Parse(heads, tags)
 
 
@@ -87,8 +101,8 @@ def _load(name: str) -> Any:
     import spacy
 
     try:
-        pipeline = spacy.load(name, exclude=["ner", "lemmatizer"])
-    except OSError as error:
+        pipeline = spacy.load(str(Path(name).expanduser()), exclude=["ner", "lemmatizer"])
+    except (OSError, ValueError) as error:
         raise UserError(
             f"This model needs a dependency parser, and spaCy cannot load {name!r}. Install one "
             f"with `python -m spacy download {DEFAULT_PARSER}`, or set ABSAZOO_PARSER to the name "

@@ -1,6 +1,7 @@
 """Encoders without context: a word's vector is looked up in a table."""
 
 import json
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Self
@@ -107,7 +108,7 @@ class VocabularyEncoder(_TableEncoder):
 
 def spellings(word: str) -> list[tuple[str, ...]]:
     """How a vector file may hold `word`, best first. Many cut "didn't" into "did" and "n't"."""
-    word = word.replace("\u2019", "'")
+    word = unicodedata.normalize("NFC", word).replace("\u2019", "'")
     lower = word.lower()
     found: list[tuple[str, ...]] = [(word,), (lower,)]
     if "'" in lower:
