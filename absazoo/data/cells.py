@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 from typing import Any
 
 from absazoo.data import limits
@@ -14,7 +15,7 @@ _NUMBER = re.compile(r"[+-]?\d{1,15}(\.\d+|,\d\d?)?(e[+-]?\d\d?)?")
 
 def as_text(cell: Any) -> str:
     if isinstance(cell, str):
-        return _HALF_A_CHARACTER.sub("\ufffd", cell)
+        return cell if cell.isascii() else _HALF_A_CHARACTER.sub("\ufffd", cell)
     if cell is None or cell != cell:  # NaN is how a data frame says "empty"
         return ""
     if isinstance(cell, bytes):
@@ -40,10 +41,20 @@ def as_review(cell: Any) -> str:
 
 def as_name(cell: Any) -> str:
     """The text without stray spaces."""
-    return " ".join(unicodedata.normalize("NFC", as_text(cell)).translate(_INVISIBLE).split())
+    return _name(as_text(cell))
 
 
 def as_label(cell: Any) -> str:
     """`Positive.` is `positive`, and `+1` and `1.0` are `1`."""
-    label = unicodedata.normalize("NFKC", as_name(cell)).lower().replace("\u2212", "-").rstrip(". ")
+    return _label(as_text(cell))
+
+
+@lru_cache(maxsize=1024)
+def _name(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", text).translate(_INVISIBLE).split())
+
+
+@lru_cache(maxsize=1024)
+def _label(text: str) -> str:
+    label = unicodedata.normalize("NFKC", _name(text)).lower().replace("\u2212", "-").rstrip(". ")
     return as_text(float(label.replace(",", "."))) if _NUMBER.fullmatch(label) else label

@@ -48,10 +48,6 @@ def name_of(dataset: Any) -> str:
     return str(_path_of(os.fspath(dataset)).resolve())
 
 
-def is_lone_file(data: DataOptions) -> bool:
-    return data.dataset not in CATALOGUE and not _path_of(data.dataset).is_dir()
-
-
 def choose_task(data: DataOptions, preferred: Sequence[Task] = TASKS) -> Task:
     """The task asked for; else the first preferred one that the data has; else the one it has."""
     offered: list[Task]

@@ -11,7 +11,7 @@ from absazoo.data.columns import find_column, listed, usual_role
 from absazoo.data.labels import CONFLICT
 from absazoo.data.opinions import NO_TERM, Opinion, aspect_column, aspect_of, opinions_in
 from absazoo.data.options import ReadOptions
-from absazoo.data.problems import Problems, quoted
+from absazoo.data.problems import Problems, naming, quoted
 from absazoo.data.readers.table import Table
 from absazoo.data.records import TASKS, Aspect, Sentence, Task
 from absazoo.data.terms import find_term, only_span
@@ -35,11 +35,9 @@ class LabelledTable:
         if not rows:
             raise UserError(f"{table.name} has no rows of data. Add texts, aspects and labels.")
         self._rows = rows
-        try:
+        with naming(table.name):
             self._group = find_column(table.columns, "group", options)
             self._opinions, self._is_long = self._find_opinions([cells for _, cells in rows])
-        except UserError as error:
-            raise UserError(f"{table.name}: {error}") from None
 
     def tasks(self) -> list[Task]:
         """Those that the aspects look meant for. A column named `aspect` may hold either kind."""
@@ -123,7 +121,7 @@ class LabelledTable:
         self, place: str, cells: dict[str, Any], opinions: list[Opinion], task: Task
     ) -> Sentence:
         text = as_review(cells[self._text])
-        if not split_words(text.strip()[:100]) and (opinions or not self._table.annotated):
+        if not split_words(text.strip()[:20]) and (opinions or not self._table.annotated):
             raise UserError("the text is empty. Write it in every row, or delete the row.")
         aspects = list(self._aspects(place, text, opinions, task))
         if not self._table.annotated:

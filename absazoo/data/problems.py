@@ -41,6 +41,15 @@ class Problems:
         return UserError("\n  ".join([f"The data has {self._count:,} problems:", *lines]))
 
 
+@contextmanager
+def naming(place: str) -> Iterator[None]:
+    """Say where the block's `UserError` arose."""
+    try:
+        yield
+    except UserError as error:
+        raise UserError(f"{place}: {error}") from None
+
+
 def quoted(value: object) -> str:
     """A user's value for a message: on one line, and short."""
     text = str(value)

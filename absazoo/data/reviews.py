@@ -1,13 +1,14 @@
 """The input of `predict`: reviews from a file, standard input, a list or a data frame."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from absazoo.data.cells import as_review
-from absazoo.data.opinions import aspect_of, opinions_in
+from absazoo.data.columns import usual_role
+from absazoo.data.opinions import aspect_column, aspect_of, offsets_of, opinions_in
 from absazoo.data.options import ReadOptions
-from absazoo.data.problems import Problems
+from absazoo.data.problems import Problems, naming
 from absazoo.data.readers import open_table
 from absazoo.data.readers.table import Table
 from absazoo.data.records import TASKS, Aspect, Task
@@ -25,9 +26,10 @@ class Reviews:
     """Every iteration reads the source afresh, a row at a time."""
 
     def __init__(self, table: Table, options: ReadOptions, task: Task | None) -> None:
-        self._table, self._options, self._task = table, options, task
+        self._table, self._options = table, options
         self.columns = table.columns
         self.text_column = table.text_column(options)
+        self._tasks = self._tasks_named([task] if task else TASKS[::-1])
         # A first pass, so that a bad last row is refused before any work is spent on the others.
         self.total = sum(1 for _ in self)
 
@@ -44,9 +46,22 @@ class Reviews:
                     yield review
         problems.check()
 
+    def _tasks_named(self, tasks: Sequence[Task]) -> Sequence[Task]:
+        """Those whose aspects a row may name. What is wrong with a column is said here, once."""
+        header, options = dict.fromkeys(self.columns), self._options
+        if options.aspect_column == "":
+            return []
+        if self._table.annotated or any(usual_role(column) == "opinions" for column in header):
+            return tasks
+        with naming(self._table.name):
+            tasks = [task for task in tasks if aspect_column(header, task, options)]
+            if "term" in tasks:
+                offsets_of(header, options)
+        return tasks
+
     def _aspects(self, cells: dict[str, Any], text: str) -> tuple[Aspect, ...]:
-        opinions = list(opinions_in(cells, self._options))
-        for task in [self._task] if self._task else reversed(TASKS):
+        for task in self._tasks:
+            opinions = opinions_in(cells, self._options)
             named = (aspect_of(opinion, text, task, self._options) for opinion in opinions)
             if aspects := tuple(dict.fromkeys(filter(None, named))):
                 return aspects

@@ -110,6 +110,8 @@ def test_bad_rows_are_refused_on_opening(write, refusal, tmp_path):
     file = write("a.csv", "text,term,start,end\ntea,tea,1,4\ntea,tea,0,3\na,b,c,d,e\n")
     message = refusal(open_reviews, file)
     assert [f"row {row}:" in message for row in (2, 3, 4)] == [True, False, True]
+    mistyped = refusal(open_reviews, file, ReadOptions(aspect_column="trem"))
+    assert mistyped.count("there is no column 'trem'") == 1
     assert "No such file" in refusal(open_reviews, tmp_path / "absent.csv")
     assert "Is a directory" in refusal(open_reviews, tmp_path)
     assert "item 0" in refusal(open_reviews, [("a", "b")])

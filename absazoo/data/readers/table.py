@@ -8,7 +8,7 @@ from typing import Any
 from absazoo.data.cells import as_text, is_blank
 from absazoo.data.columns import find_column, header_likeness, no_text_column
 from absazoo.data.options import ReadOptions
-from absazoo.data.problems import Problems, quoted
+from absazoo.data.problems import Problems, naming, quoted
 from absazoo.errors import UserError
 
 Row = tuple[str, dict[str, Any]]  # where it stands, as a message gives it; a cell for each column
@@ -25,12 +25,10 @@ class Table:
     annotated: bool = False  # in a benchmark's format, whose texts are kept to the character
 
     def text_column(self, options: ReadOptions) -> str:
-        try:
+        with naming(self.name):
             if column := find_column(self.columns, "text", options):
                 return column
-        except UserError as error:
-            raise UserError(f"{self.name}: {error}") from None
-        raise UserError(f"{self.name}: {no_text_column(self.columns, options)}")
+            raise UserError(no_text_column(self.columns, options))
 
 
 def head_of(rows: Iterable[Sequence[Any]]) -> list[Sequence[Any]]:
