@@ -55,7 +55,9 @@ class LabelledTable:
                 ):
                     named.add("term")
                 elif filled:
-                    unsure.append((as_text(cells[self._text]), as_name(opinion[filled["term"]])))
+                    unsure.append(
+                        (as_text(cells[self._text]), as_name(opinion[filled["term"] or ""]))
+                    )
         return [task for task in TASKS if task in named] or _tasks_of_aspects(unsure)
 
     def sentences(self, task: Task) -> list[Sentence]:
@@ -165,14 +167,14 @@ class LabelledTable:
 
 
 def respell(sentences: Sequence[Sentence], known: Iterable[str] = ()) -> list[Sentence]:
-    """Categories that differ only in case become one: as in `known`, else as most often written."""
+    """`Food` and `food.` become one category: as in `known`, else as most often written."""
     written = Counter(it.name for sentence in sentences for it in sentence.mentioned if not it.span)
     spelling: dict[str, str] = {}
     for name in [*known, *(name for name, _ in written.most_common())]:
-        spelling.setdefault(name.casefold(), name)
+        spelling.setdefault(as_label(name), name)
 
     def respelt(aspects: tuple[Aspect, ...]) -> tuple[Aspect, ...]:
-        return tuple(a if a.span else replace(a, name=spelling[a.name.casefold()]) for a in aspects)
+        return tuple(a if a.span else replace(a, name=spelling[as_label(a.name)]) for a in aspects)
 
     return [
         replace(s, aspects=respelt(s.aspects), conflicts=respelt(s.conflicts)) for s in sentences

@@ -31,12 +31,15 @@ def data(path, **options):
 
 
 def test_a_long_table_gathers_the_rows_of_a_text(write):
-    file = write("a.csv", HEADER + "A,Food,good\nB,food,bad\nA,staff,bad\nC,,\nD, food ,GOOD\n")
+    file = write(
+        "a.csv", HEADER + "A,Food,good\nB,food,bad\nA,staff,bad\nC,,\nD, food. ,GOOD\nE,food,bad\n"
+    )
     assert read_splits(data(file))["all"] == [
         Sentence("A", (Aspect("food", "good"), Aspect("staff", "bad"))),
         Sentence("B", (Aspect("food", "bad"),)),
         Sentence("C"),
         Sentence("D", (Aspect("food", "good"),)),
+        Sentence("E", (Aspect("food", "bad"),)),
     ]
 
 
