@@ -131,6 +131,10 @@ class Model(nn.Module):
         """Values to log with each epoch."""
         return {}
 
+    def trained_size(self) -> int:
+        """How many numbers training sets."""
+        return sum(parameter.numel() for parameter in self.parameters() if parameter.requires_grad)
+
 
 @dataclass(frozen=True)
 class Reading:
@@ -172,6 +176,9 @@ class FittedModel(Model):
 
     def fit(self, train: Batch, train_labels: Tensor, val: Batch, val_labels: Tensor) -> None:
         raise NotImplementedError
+
+    def trained_size(self) -> int:
+        return sum(tensor.numel() for tensor in self.state_dict().values())
 
     def vocabulary(self) -> Any:
         """A JSON value to save beside the tensors."""

@@ -1,5 +1,6 @@
 """The `absazoo` command."""
 
+import io
 import signal
 import sys
 from typing import NoReturn
@@ -24,6 +25,8 @@ for module in (catalogue, runs, tuning, comparing, labelling, tracking):
 def main() -> None:
     # Ctrl-C's path, so that a terminated job too closes its MLflow run and keeps its checkpoint.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a review may hold what the terminal cannot show
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="absazoo")
     except UserError as error:

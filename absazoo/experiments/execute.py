@@ -94,7 +94,7 @@ def execute(
             **identity.model_dump(),
             checksums=checksums,
             labels=list(scorer.schema.labels),
-            parameters=sum(p.numel() for p in scorer.model.parameters() if p.requires_grad),
+            parameters=scorer.model.trained_size(),
             history=history,
             best_epoch=best_epoch(history, plan.config.monitor).number,
             val=scores["val"],
