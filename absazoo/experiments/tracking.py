@@ -162,9 +162,7 @@ class TrackedRun(MlflowRun, Observer):
         self._history: list[Epoch] = []
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        if isinstance(error, Pruned):  # with a score, it still has its line in a comparison
-            best = best_epoch(self._history, self._monitor)
-            self.log_metrics(_prefixed("best/val_", best.val) | {"best_epoch": best.number})
+        if isinstance(error, Pruned):
             self.set_tags({"pruned": f"after epoch {len(self._history)}"})
         super().__exit__(kind, error, traceback)
 
@@ -172,13 +170,17 @@ class TrackedRun(MlflowRun, Observer):
         self._history.append(epoch)
         loss = {} if epoch.loss is None else {"train/loss": epoch.loss}
         tracked = _prefixed("model/", epoch.tracked)  # apart from the settings of the same name
-        self.log_metrics(loss | _prefixed("val/", epoch.val) | tracked, epoch.number)
+        # The best so far goes first: MLflow's compare view opens on a run's first metric.
+        so_far = best_epoch(self._history, self._monitor).val
+        best = {f"best/val_{name}": so_far[name] for name in ("accuracy", "macro_f1")}
+        self.log_metrics(best | loss | _prefixed("val/", epoch.val) | tracked, epoch.number)
 
     @_while_reachable
     def finish(self, record: RunRecord, folder: Path) -> None:
         connect()[0].log_inputs(self.id, [_input(record, split) for split in record.checksums])
         results = record.model_dump(include=_COSTS) | _prefixed("best/val_", headline(record.val))
-        self.log_metrics(results | _prefixed("test/", headline(record.test or {})))
+        tested = _prefixed("test/", headline(record.test or {}))
+        self.log_metrics(results | tested, step=len(record.history))
         self.set_tags({"run_dir": folder})
         self.log_files(sorted(path for path in folder.iterdir() if path.is_file()))
         split, scores = ("test", record.test) if record.test else ("val", record.val)

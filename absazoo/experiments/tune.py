@@ -1,6 +1,5 @@
 """`absazoo.tune`: search a model's settings for the best validation score."""
 
-import inspect
 from collections.abc import Iterator, Mapping
 from contextlib import closing
 from dataclasses import asdict
@@ -9,6 +8,7 @@ from typing import Any
 
 from absazoo.errors import UserError
 from absazoo.experiments import study_folder, workspace
+from absazoo.experiments.fingerprint import fingerprint
 from absazoo.experiments.plan import Plan, make_plan, read_settings
 from absazoo.experiments.search_space import Space, describe, grid_of, space_of
 from absazoo.experiments.study import Study
@@ -25,7 +25,7 @@ DEFAULT_TRIALS = 20
 
 def tune(
     model: str,
-    dataset: str | Path,
+    dataset: Any,
     *,
     trials: int | None = None,
     config: str | Path | None = None,
@@ -36,9 +36,9 @@ def tune(
 ) -> dict[str, Any]:
     """Search until the study has `trials` trials (by default 20, or the whole grid).
 
-    `config` and `options` are as for `run`; what they set is not searched. `space` maps a setting
-    to a range such as "1:4:0.5", a list of values, a `Uniform` or a `Choice`. The same call carries
-    on an earlier search. Returns what `absazoo tune --json` prints.
+    `dataset`, `config` and `options` are as for `run`; what they set is not searched. `space` maps
+    a setting to a range such as "1:4:0.5", a list of values, a `Uniform` or a `Choice`. The same
+    call carries on an earlier search. Returns what `absazoo tune --json` prints.
     """
     if trials is not None and trials < 1:
         raise UserError(f"A search needs at least one trial, not {trials}.")
@@ -48,7 +48,7 @@ def tune(
     searched, pinned = space_of(plan, given, space or {})
     if pinned:
         given |= pinned
-        plan = make_plan(model, dataset, **given)
+        plan = make_plan(model, plan.options.dataset, **given)
     default = {name: getattr(plan.config, name) for name in searched}
     if grid:
         points = [default, *(it for it in grid_of(searched, plan.options.seed) if it != default)]
@@ -91,20 +91,12 @@ def _definition(plan: Plan, space: Space, grid: bool, checksums: dict[str, str])
     """All that decides a trial's score. Trials that differ in any of it never share a study."""
     return {
         "model": plan.entry.name,
-        "model code": _code_of(plan),
         "space": {name: describe(values) for name, values in space.items()},
         "grid": grid,
-        "precision": plan.hardware.precision,
+        **fingerprint(plan),
         **{f"{split} data": digest for split, digest in checksums.items()},
         **plan.settings(),
     }
-
-
-def _code_of(plan: Plan) -> str | None:
-    try:
-        return content_key(Path(inspect.getfile(plan.entry.model)).read_text(encoding="utf-8"))
-    except (OSError, TypeError):  # defined in a notebook
-        return None
 
 
 def _parent_run(name: str, key: str, plan: Plan, space: Mapping[str, str]) -> ParentRun:

@@ -23,7 +23,8 @@ def serve_ui(port: int) -> NoReturn:
     except OSError as error:
         raise UserError(f"Port {port} is not free ({error}). Choose another --port.") from error
     _, experiment = connect()
-    say(f"Open http://{_LOOPBACK}:{port}/#/experiments/{experiment}/runs (Ctrl-C stops it)", True)
+    page = f"experiments/{experiment}/runs?workflowType=machine_learning"  # not the LLM menus
+    say(f"Open http://{_LOOPBACK}:{port}/#/{page} (Ctrl-C stops it)", True)
     command = [sys.executable, "-m", "mlflow", "server", "--host", _LOOPBACK, "--port", str(port)]
     # In the environment, a database's password stays out of the process list.
     settings = {"MLFLOW_BACKEND_STORE_URI": uri, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
