@@ -9,7 +9,6 @@ import zlib
 from codecs import BOM_UTF8
 from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager
-from io import BufferedReader
 from pathlib import Path
 
 import numpy as np
@@ -139,6 +138,6 @@ def _opened(path: Path) -> Iterator[Iterable[bytes]]:
             if len(names := archive.namelist()) != 1:
                 raise UserError(f"{path} holds {len(names)} files. Unpack it, and name one.")
             with archive.open(names[0]) as member:
-                yield BufferedReader(member)  # a zip's own `readline` is slow
+                yield member
     except (OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise UserError(f"Could not read the vectors in {path}: {error}") from error

@@ -14,7 +14,7 @@ The graph does not depend on the term, so it is computed once per sentence. The 
 Shapes: R rows, P queries, T words, G graph width.
 """
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import torch
 from torch import Tensor, nn
@@ -71,7 +71,7 @@ class SpaGat(Model):
         self.dropout = Dropout(config.dropout)
         self.lstm = None if encoder.contextual else MaskedLSTM(e, g, bidirectional=True)
         self.project = nn.Linear(self.lstm.width if self.lstm else e, g)
-        self.graph = nn.ModuleList(
+        self.graph: Any = nn.ModuleList(
             EntmaxGat(g, config.heads, SELF, config.alpha) for _ in range(config.layers)
         )
         self.norms = nn.ModuleList(nn.LayerNorm(g) for _ in range(config.layers))
