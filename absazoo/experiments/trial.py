@@ -47,7 +47,7 @@ def carry_out(trial: Trial, observers: Sequence[Observer] = ()) -> Outcome:
             log_folder(trial.folder, trial.tags)
         return _finished(trial.folder)
     try:
-        plan = make_plan(trial.model, trial.dataset, **trial.options | {"test": False})
+        plan = make_plan(trial.model, trial.dataset, None, **trial.options | {"test": False})
     except UserError as error:
         if isinstance(error.__cause__, ValidationError):  # values that are legal only apart
             return Outcome("failed", error=str(error))

@@ -49,7 +49,7 @@ def _history(rows: Sequence[TrialRow], label: str) -> Figure:
     numbers = [*(row.number for row in finished), rows[-1].number]
     axes.step(numbers, [*best, best[-1]], where="post", color=_BLUE, label="best so far")
     if failed := [row.number for row in rows if row.state == "failed"]:
-        on_the_axis = {"transform": axes.get_xaxis_transform(), "clip_on": False}
+        on_the_axis: dict[str, Any] = {"transform": axes.get_xaxis_transform(), "clip_on": False}
         axes.plot(failed, [0] * len(failed), "x", color=_RED, label="failed", **on_the_axis)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     axes.set(xlabel="Trial (0 is the default)", ylabel=label)
