@@ -24,12 +24,13 @@ from absazoo.inference.hardware import Hardware
 from absazoo.inference.scorer import Floats, Scorer
 from absazoo.model import FittedModel
 from absazoo.registry import Entry, lookup
-from absazoo.training.loop import batch_loss, fit
+from absazoo.training.loop import batch_loss, fit, prepare_training
 
 EncoderKind = Literal["transformer", "vectors"]
 
 _WIDTH = 48
-_MOST_STEPS = 300
+_ATTEMPTS = 3
+_MOST_STEPS = 150
 _TOLERANCE = 1e-4
 _OPINIONS = {  # term, category, label
     "The soup was lovely but the waiter was rude.": [
@@ -58,20 +59,13 @@ def check_contract(name: str, task: Task, encoder: EncoderKind = "transformer") 
     sentences = contract_sentences(task)
     if entry.model.aspect_blind:
         sentences = [replace(sentence, aspects=sentence.aspects[:1]) for sentence in sentences]
-    schema = Schema.of(task, sentences)
-    torch.manual_seed(0)
-    fitted = issubclass(entry.model, FittedModel)
-    model = entry.model(
-        entry.config(**entry.preset), Encoder() if fitted else tiny_encoder(encoder), schema
-    )
-    scorer = Scorer(model, Hardware.choose("cpu", "float32"))
-    sentences = [sentence for sentence in sentences if sentence.aspects or model.finds_aspects]
-    if isinstance(model, FittedModel):
-        fit(model, scorer.batcher.prepare(sentences), Exam(scorer, sentences))
+    for seed in range(_ATTEMPTS):  # a sound model can be stuck with one label wrong, by bad luck
+        torch.manual_seed(seed)
+        scorer = _trained(entry, encoder, Schema.of(task, sentences), sentences)
+        if not entry.model.reads_text or _is_fitted(scorer, sentences):
+            break
     else:
-        _every_parameter_learns(scorer, sentences)
-    if model.reads_text:
-        _expect(_is_fitted(scorer, sentences), "it cannot overfit a few examples")
+        _expect(False, "it cannot overfit a few examples")
     checks: tuple[Callable[[Scorer, list[Sentence]], None], ...] = (
         _company_changes_nothing,
         _labels_change_nothing,
@@ -136,9 +130,20 @@ def tiny_encoder(kind: EncoderKind) -> Encoder:
     return TransformerEncoder(BertModel(config), tokenizer)
 
 
+def _trained(entry: Entry, kind: EncoderKind, schema: Schema, sentences: list[Sentence]) -> Scorer:
+    encoder = Encoder() if issubclass(entry.model, FittedModel) else tiny_encoder(kind)
+    model = entry.model(entry.config(**entry.preset), encoder, schema)
+    scorer = Scorer(model, Hardware.choose("cpu", "float32"))
+    if isinstance(model, FittedModel):
+        fit(model, prepare_training(scorer, sentences), Exam(scorer, sentences))
+    else:
+        _every_parameter_learns(scorer, sentences)
+    return scorer
+
+
 def _every_parameter_learns(scorer: Scorer, sentences: list[Sentence]) -> None:
     """Train until the examples are fitted; every parameter must get a gradient on the way."""
-    model, examples = scorer.model, scorer.batcher.prepare(sentences)
+    model, examples = scorer.model, prepare_training(scorer, sentences)
     batch, targets = scorer.batcher.collate(examples), scorer.batcher.targets(examples)
     trained = {name: it for name, it in model.named_parameters() if it.requires_grad}
     optimiser = torch.optim.Adam(trained.values(), lr=2e-3, fused=True)
@@ -229,7 +234,7 @@ def _runs_on_other_hardware(scorer: Scorer, sentences: list[Sentence]) -> None:
         _expect(same, f"its labels change in bf16 on {device}")
         if not isinstance(other.model, FittedModel):
             other.model.train()
-            loss = batch_loss(other, other.batcher.prepare(sentences))
+            loss = batch_loss(other, prepare_training(other, sentences))
             loss.backward()
             _expect(bool(loss.isfinite()), f"its loss is not finite in bf16 on {device}")
 

@@ -11,6 +11,7 @@ from pathlib import Path
 import torch
 
 from absazoo.data.dataset import checksum, load_test
+from absazoo.data.words import spell_category
 from absazoo.encoders.names import build_encoder
 from absazoo.errors import resource_fault
 from absazoo.evaluation.calibration import calibrate
@@ -53,7 +54,8 @@ def identify(plan: Plan) -> RunIdentity:
 def build_scorer(plan: Plan) -> Scorer:
     """The plan's model, untrained."""
     torch.manual_seed(plan.options.seed)
-    texts = [sentence.text for sentence in plan.data.train] + list(plan.data.schema.categories)
+    texts = [sentence.text for sentence in plan.data.train]
+    texts += map(spell_category, plan.data.schema.categories)
     encoder = build_encoder(plan.config.encoder, texts, plan.config.train_vectors)
     return Scorer(plan.entry.model(plan.config, encoder, plan.data.schema), plan.hardware)
 

@@ -36,8 +36,7 @@ def train(
     """Train the exam's model, and leave it with the weights of its best epoch."""
     scorer = validation.scorer
     model, config = scorer.model, scorer.model.config
-    useful = [sentence for sentence in sentences if sentence.aspects or model.finds_aspects]
-    examples = scorer.batcher.prepare(useful, keep_parses=True)
+    examples = prepare_training(scorer, sentences)
     if isinstance(model, FittedModel):
         return [fit(model, examples, validation, observers)]
 
@@ -75,6 +74,12 @@ def train(
     del optimiser
     checkpoints.restore_best(model, history)
     return history
+
+
+def prepare_training(scorer: Scorer, sentences: Sequence[Sentence]) -> list[Example]:
+    """A sentence with no label teaches only a model that finds aspects."""
+    useful = [sentence for sentence in sentences if sentence.aspects or scorer.model.finds_aspects]
+    return scorer.batcher.prepare(useful, keep_parses=True)
 
 
 def _is_over(history: Sequence[Epoch], config: ModelConfig) -> bool:
