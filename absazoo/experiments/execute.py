@@ -10,7 +10,6 @@ from pathlib import Path
 
 import torch
 
-from absazoo.data.dataset import checksum, load_test
 from absazoo.data.words import spell_category
 from absazoo.encoders.names import build_encoder
 from absazoo.errors import resource_fault
@@ -43,6 +42,7 @@ def identify(plan: Plan) -> RunIdentity:
         seed=plan.options.seed,
         adapted=plan.adapted,
         settings=plan.settings(),
+        checksums=plan.checksums,
         device_name=plan.hardware.name,
         precision=plan.hardware.precision,
         threads=torch.get_num_threads(),
@@ -68,19 +68,15 @@ def execute(
     resumable: bool = True,
 ) -> RunRecord:
     """`out` appears, whole, only if the run finishes."""
-    splits = {"train": plan.data.train, "val": plan.data.val}
-    if plan.options.test:  # read now, so that a bad file costs no training
-        splits["test"] = load_test(plan.options)
-    checksums = {split: checksum(sentences) for split, sentences in splits.items()}
     inputs = identity.model_dump(include={"model", "precision"}) | identity.settings
-    inputs |= {f"{split} data": checksums[split] for split in ("train", "val")}
+    inputs |= {f"{split} data": plan.checksums[split] for split in ("train", "val")}
 
     def can_carry_on(error: BaseException) -> bool:
         return resumable and (not isinstance(error, Exception) or bool(resource_fault(error)))
 
     with draft_folder(out, inputs, "*.safetensors", can_carry_on) as draft:
         scorer = build_scorer(plan)
-        exams = {split: Exam(scorer, splits[split]) for split in splits if split != "train"}
+        exams = {split: Exam(scorer, it) for split, it in plan.splits.items() if split != "train"}
         checkpoints = Checkpoints(draft, resumable)
         history = train(plan.data.train, exams["val"], plan.options.seed, checkpoints, observers)
 
@@ -94,7 +90,6 @@ def execute(
         scores = {split: score(exam, answers[split]) for split, exam in exams.items()}
         record = RunRecord(
             **identity.model_dump(),
-            checksums=checksums,
             labels=list(scorer.schema.labels),
             parameters=scorer.model.trained_size(),
             history=history,

@@ -4,6 +4,7 @@ import math
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from importlib import resources
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,7 +13,16 @@ import tomli_w
 from pydantic import Field
 
 from absazoo.config import ModelConfig, Size
-from absazoo.data.dataset import DataOptions, Dataset, choose_task, load_dataset, name_of
+from absazoo.data.dataset import (
+    DataOptions,
+    Dataset,
+    checksum,
+    choose_task,
+    load_dataset,
+    load_test,
+    name_of,
+)
+from absazoo.data.records import Splits
 from absazoo.data.splits import sample
 from absazoo.encoders.names import NO_ENCODER, family_of
 from absazoo.errors import UserError, unknown
@@ -51,6 +61,16 @@ class Plan:
     @property
     def adapted(self) -> bool:
         return self.data.task not in self.entry.model.paper.native_tasks
+
+    @cached_property
+    def splits(self) -> Splits:
+        """The test split is among them only if the run is to score it."""
+        test = {"test": load_test(self.options)} if self.options.test else {}
+        return {"train": self.data.train, "val": self.data.val} | test
+
+    @cached_property
+    def checksums(self) -> dict[str, str]:
+        return {split: checksum(sentences) for split, sentences in self.splits.items()}
 
     def settings(self) -> dict[str, Any]:
         """All that decides the result, beside the model's name, the data and the machine."""

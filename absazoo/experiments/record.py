@@ -36,6 +36,7 @@ class RunIdentity(BaseModel):
     seed: int
     adapted: bool
     settings: dict[str, Any]
+    checksums: dict[str, str]  # of each split's texts and labels
     device_name: str
     precision: str
     threads: int
@@ -44,7 +45,6 @@ class RunIdentity(BaseModel):
 
 
 class RunRecord(RunIdentity):
-    checksums: dict[str, str]  # of each split's texts and labels
     labels: list[str]
     parameters: int  # trained ones
     history: list[Epoch]

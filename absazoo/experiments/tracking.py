@@ -158,6 +158,7 @@ class TrackedRun(MlflowRun, Observer):
             identity.model_dump(include={"model", "dataset"}) | identity.settings,
             identity.started,
         )
+        self._log_datasets(identity)
         self._monitor = identity.settings["monitor"]
         self._history: list[Epoch] = []
 
@@ -165,6 +166,10 @@ class TrackedRun(MlflowRun, Observer):
         if isinstance(error, Pruned):
             self.set_tags({"pruned": f"after epoch {len(self._history)}"})
         super().__exit__(kind, error, traceback)
+
+    @_while_reachable
+    def _log_datasets(self, identity: RunIdentity) -> None:
+        connect()[0].log_inputs(self.id, [_input(identity, split) for split in identity.checksums])
 
     def on_epoch(self, epoch: Epoch) -> None:
         self._history.append(epoch)
@@ -177,7 +182,6 @@ class TrackedRun(MlflowRun, Observer):
 
     @_while_reachable
     def finish(self, record: RunRecord, folder: Path) -> None:
-        connect()[0].log_inputs(self.id, [_input(record, split) for split in record.checksums])
         results = record.model_dump(include=_COSTS) | _prefixed("best/val_", headline(record.val))
         tested = _prefixed("test/", headline(record.test or {}))
         self.log_metrics(results | tested, step=len(record.history))
@@ -228,7 +232,7 @@ def folder_of_run(run_id: str) -> Path:
     return folder
 
 
-def _input(record: RunRecord, split: str) -> DatasetInput:
+def _input(record: RunIdentity, split: str) -> DatasetInput:
     name = f"{Path(record.dataset).name}-{record.task}-{split}"
     dataset = Dataset(name, record.checksums[split][:16], source_type="code", source='{"tags": {}}')
     return DatasetInput(dataset, [InputTag("mlflow.data.context", split)])

@@ -8,9 +8,8 @@ from typing import Any, Literal
 
 from pydantic import ValidationError
 
-from absazoo.data.dataset import checksum
 from absazoo.errors import UserError, resource_fault
-from absazoo.experiments.plan import Plan, make_plan
+from absazoo.experiments.plan import make_plan
 from absazoo.experiments.record import RECORD, read_record
 from absazoo.experiments.run import run_plan
 from absazoo.experiments.tracking import Pruned, log_folder
@@ -36,10 +35,6 @@ class Outcome:
     error: str | None = None
 
 
-def checksums_of(plan: Plan) -> dict[str, str]:
-    return {"train": checksum(plan.data.train), "val": checksum(plan.data.val)}
-
-
 def carry_out(trial: Trial, observers: Sequence[Observer] = ()) -> Outcome:
     """A fault of the trial's own values is an outcome. One that any trial would meet is raised."""
     if (trial.folder / RECORD).is_file():  # the process died before the study heard of it
@@ -52,7 +47,7 @@ def carry_out(trial: Trial, observers: Sequence[Observer] = ()) -> Outcome:
         if isinstance(error.__cause__, ValidationError):  # values that are legal only apart
             return Outcome("failed", error=str(error))
         raise
-    if checksums_of(plan) != trial.checksums:
+    if plan.checksums != trial.checksums:
         raise UserError(
             f"{trial.dataset} changed during the search. Restore it to carry on, or start again."
         )

@@ -14,7 +14,7 @@ from absazoo.experiments.search_space import Space, describe, grid_of, space_of
 from absazoo.experiments.study import Study
 from absazoo.experiments.study_folder import keep_the_best, trial_folder
 from absazoo.experiments.tracking import ParentRun
-from absazoo.experiments.trial import Trial, carry_out, checksums_of
+from absazoo.experiments.trial import Trial, carry_out
 from absazoo.reports.progress import TrainingProgress
 from absazoo.reports.tuning import TrialRow, announce_search, announce_trial, best_of, show_outcome
 from absazoo.reports.tuning_plots import save_plots
@@ -55,8 +55,7 @@ def tune(
         trials = min(trials or len(points), len(points))
     total = trials or DEFAULT_TRIALS
 
-    checksums = checksums_of(plan)
-    definition = _definition(plan, searched, grid, checksums)
+    definition = _definition(plan, searched, grid)
     name, key = f"tune-{plan.name}", content_key(definition)
     folder = Path(out or workspace.home() / "studies" / f"{name}-{key[:10]}").expanduser().resolve()
     database, monitor = folder / study_folder.DATABASE, plan.config.monitor
@@ -74,7 +73,7 @@ def tune(
                 model,
                 plan.options.dataset,
                 given | row.params,
-                checksums,
+                plan.checksums,
                 trial_folder(folder, row.number),
                 tags | {"trial": str(row.number)},
                 is_default=row.number == 0,
@@ -87,14 +86,14 @@ def tune(
         return _conclude(study, plan, folder, parent)
 
 
-def _definition(plan: Plan, space: Space, grid: bool, checksums: dict[str, str]) -> dict[str, Any]:
+def _definition(plan: Plan, space: Space, grid: bool) -> dict[str, Any]:
     """All that decides a trial's score. Trials that differ in any of it never share a study."""
     return {
         "model": plan.entry.name,
         "space": {name: describe(values) for name, values in space.items()},
         "grid": grid,
         **fingerprint(plan),
-        **{f"{split} data": digest for split, digest in checksums.items()},
+        **{f"{split} data": digest for split, digest in plan.checksums.items()},
         **plan.settings(),
     }
 
