@@ -4,6 +4,7 @@ import logging
 import re
 import sys
 import uuid
+import warnings
 from collections.abc import Sequence
 from importlib.metadata import requires, version
 from pathlib import Path
@@ -46,7 +47,8 @@ def export_run(
     else:
         code.append(plugin)
     logging.getLogger("mlflow").setLevel(logging.ERROR)
-    with atomic(folder) as draft:
+    # MLflow warns of type hints and an input example, which a given signature makes needless.
+    with atomic(folder) as draft, warnings.catch_warnings(action="ignore", category=UserWarning):
         pyfunc.save_model(
             str(draft),
             python_model=str(Path(__file__).with_name("served_model.py")),

@@ -1,9 +1,10 @@
 """Several models' attention over the same texts and aspects."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
+from absazoo.data.cells import as_review
 from absazoo.data.records import Aspect
 from absazoo.errors import UserError
 from absazoo.inference.findings import Finding, Question, consult
@@ -24,6 +25,7 @@ def explain(
     """With no `aspects`, every model is asked about all those that any of them finds."""
     if len({predictor.scorer.schema.task for predictor in predictors}) > 1:
         raise UserError("One run answers about categories and another about terms. Use like runs.")
+    texts = list(map(as_review, texts))
     if not all(text.strip() for text in texts):
         raise UserError("The text is empty. Give a review with --text.")
     asked = [list(map(Aspect, aspects))] * len(texts) if aspects else _found(predictors, texts)
@@ -31,8 +33,8 @@ def explain(
     for index, predictor in enumerate(predictors):
         for case, wanted in zip(cases, asked, strict=True):
             for finding in _findings(predictor, case.text, wanted):
-                key = replace(finding.aspect, name=finding.aspect.name.lower())
-                case.aspects.setdefault(key, [[] for _ in predictors])[index].append(finding)
+                columns = case.aspects.setdefault(finding.aspect, [[] for _ in predictors])
+                columns[index].append(finding)
     return cases
 
 

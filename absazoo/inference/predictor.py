@@ -6,7 +6,7 @@ from itertools import repeat
 from pathlib import Path
 from typing import Any
 
-from absazoo.data.cells import as_name, as_text
+from absazoo.data.cells import as_label, as_name, as_text
 from absazoo.data.options import ReadOptions
 from absazoo.data.records import Aspect
 from absazoo.data.reviews import Review, Reviews, open_reviews
@@ -94,9 +94,9 @@ class Predictor:
         """Without repeats, and each category spelled as the model's."""
         distinct: dict[object, Aspect] = {}
         for aspect in aspects:
-            key = as_name(aspect.name).casefold()
-            if self.scorer.schema.task == "category" and aspect.name not in self._categories:
-                if key not in self._categories:
+            key = aspect.name.casefold()
+            if self.scorer.schema.task == "category":
+                if (key := as_label(aspect.name)) not in self._categories:
                     raise unknown("category", aspect.name, self.scorer.schema.categories)
                 aspect = Aspect(self._categories[key])
             distinct.setdefault((key, aspect.span), aspect)
@@ -104,7 +104,7 @@ class Predictor:
 
     @cached_property
     def _categories(self) -> dict[str, str]:
-        return {as_name(name).casefold(): name for name in self.scorer.schema.categories}
+        return {as_label(name): name for name in self.scorer.schema.categories}
 
 
 def output_names(columns: Sequence[str]) -> dict[str, str]:

@@ -8,11 +8,11 @@ import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import pytest
 import requests
 
 import absazoo
 from absazoo.experiments.mlflow_store import connect
+from absazoo.experiments.workspace import tracking_uri
 
 TEXTS = ["The soup was lovely. Our waiter was rude.", "", "007"]
 
@@ -26,7 +26,7 @@ def served(model, log):
     with log.open("w") as stream:
         server = subprocess.Popen(
             [*command, "--host", "127.0.0.1", "--port", str(port)],
-            env=os.environ | {"PATH": path},
+            env=os.environ | {"PATH": path, "MLFLOW_TRACKING_URI": tracking_uri()},
             cwd=log.parent,
             stdout=stream,
             stderr=stream,
@@ -61,14 +61,12 @@ def test_an_export_is_registered_and_served_over_http(cli, demo_run, tmp_path):
     assert version.run_id == demo_run["mlflow_run_id"]
 
     predictor = absazoo.load(demo_run["run_dir"])
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("MLFLOW_TRACKING_URI", connect()[0].tracking_uri)
-        with served(exported["model_uri"], tmp_path / "log") as post:
-            found = post(inputs={"text": TEXTS})
-            rows = [{"text": TEXTS[0], "aspect": "price"}, {"text": TEXTS[0]}]
-            by_row = post(dataframe_records=rows)
-            for_all = post(inputs={"text": TEXTS}, params={"aspects": ["food", "price"]})
-            mistaken = post(inputs={"text": TEXTS}, params={"aspects": ["fod"]})
+    with served(exported["model_uri"], tmp_path / "log") as post:
+        found = post(inputs={"text": TEXTS})
+        rows = [{"text": TEXTS[0], "aspect": "price"}, {"text": TEXTS[0]}]
+        by_row = post(dataframe_records=rows)
+        for_all = post(inputs={"text": TEXTS}, params={"aspects": ["food", "price"]})
+        mistaken = post(inputs={"text": TEXTS}, params={"aspects": ["fod"]})
     for reply, expected in [
         (found, predictor.predict(TEXTS)),
         (by_row, predictor.predict(rows)),
@@ -88,8 +86,9 @@ def test_an_export_carries_its_code_and_plugin(cli, keywords, plugin, tmp_path):
     (tmp_path / "out").rename(moved := tmp_path / "moved")
     assert "absazoo" not in (moved / "requirements.txt").read_text()
     script = (
-        "import mlflow; model = mlflow.pyfunc.load_model('moved'); import absazoo;"
-        "print(model.predict({'text': ['Great soup']})[0]['polarity'], absazoo.__file__)"
+        "import mlflow, pandas; model = mlflow.pyfunc.load_model('moved'); import absazoo;"
+        "reviews = pandas.DataFrame({'text': ['Great soup']});"
+        "print(model.predict(reviews)[0]['polarity'], absazoo.__file__)"
     )
     done = subprocess.run(
         [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True, check=False

@@ -144,6 +144,11 @@ def test_a_term_that_is_not_in_the_text_gets_no_answer(keywords):
     ]
 
 
+def test_a_term_is_found_in_its_plural_but_not_in_another_word(keywords):
+    records = absazoo.load(keywords("term")).predict(["Great teas", "Great team"], "tea")
+    assert said(records) == [(0, "tea", "positive"), (1, None, None)]
+
+
 def test_a_model_without_attention_gives_no_evidence(keywords):
     [record] = absazoo.load(keywords(attends=False)).predict("Great soup")
     assert (record["polarity"], record["evidence"]) == ("positive", [])
