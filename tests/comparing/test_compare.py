@@ -10,6 +10,7 @@ import absazoo
 from absazoo.experiments.compare import cells
 from absazoo.experiments.mlflow_store import connect
 from absazoo.experiments.record import read_record
+from absazoo.reports.comparison.terminal import show_comparison
 
 ON_DEMO = ("--dataset", "demo", "--task", "category")
 
@@ -69,6 +70,14 @@ def test_one_seed_crowns_no_model(ranked, trained):
     assert result["tables"][0]["pairs"][1]["verdict"] == "needs more seeds"
     assert result["rows"][0]["accuracy_spread"] is None
     assert not trained
+
+
+def test_a_narrow_terminal_keeps_each_row_on_a_line(ranked, monkeypatch, capsys):
+    monkeypatch.setenv("COLUMNS", "80")
+    show_comparison(ranked)
+    shown = capsys.readouterr().out
+    assert len(next(line for line in shown.splitlines() if "± 0.00" in line)) <= 80
+    assert "Encoder: none (svm, majority); static:small-bert (memnet*)" in shown
 
 
 def test_mlflow_has_the_report_and_the_nested_runs(ranked):
@@ -158,6 +167,14 @@ def test_variants_tuning_and_one_task_for_all(cli, vectors):
     assert record.test is None
 
 
+def test_a_joint_model_is_also_scored_end_to_end(demo_run):
+    result = absazoo.compare(demo_run["run_dir"])
+    scores = rows_of(result)["spa_rj"]["other_scores"]
+    assert scores["end_to_end_f1"] == demo_run["test"]["end_to_end_f1"]
+    assert scores["sentiment_attention_zeros"] > 0
+    assert "Finding the aspects too" in Path(result["report"]).read_text("utf-8")
+
+
 def test_cross_domain_scores_leave_out_what_was_trained_on(ranked, demo, write_reviews, tmp_path):
     seen = [s for s in demo["train"] if s.aspects][:30] + [s for s in demo["val"] if s.aspects][:5]
     mixed = write_reviews(tmp_path / "mixed.csv", seen + demo["test"])
@@ -167,11 +184,11 @@ def test_cross_domain_scores_leave_out_what_was_trained_on(ranked, demo, write_r
     for scores in (absazoo.evaluate(run, mixed), absazoo.evaluate(run / "model", mixed)):
         assert scores["trained_on_removed"] == 35
         assert (scores["n"], scores["accuracy"]) == (own["n"], own["accuracy"])
-    result = absazoo.compare([run], test_on=mixed)
-    assert [table["trained_on_removed"] for table in result["tables"]] == [None, 35]
-    assert result["rows"][1]["accuracy"] == pytest.approx(own["accuracy"])
-    with pytest.raises(absazoo.UserError, match="every labelled sentence"):
-        absazoo.evaluate(run, write_reviews(tmp_path / "seen.csv", seen))
+    only_seen = write_reviews(tmp_path / "seen.csv", seen)
+    result = absazoo.compare([run], test_on=[only_seen, mixed])
+    assert [table["trained_on_removed"] for table in result["tables"]] == [None, None, 35]
+    assert "every labelled sentence" in rows_of(result, 1)["svm"]["failed"]["0"]
+    assert result["rows"][2]["accuracy"] == pytest.approx(own["accuracy"])
 
 
 def test_arts_counts_an_original_only_if_all_its_variants_are_right(mirror):

@@ -60,6 +60,7 @@ class Outcome:
     record: RunRecord | None = None
     own: Examined | None = None
     elsewhere: dict[str, Examined] = field(default_factory=dict)
+    refused: dict[str, str] = field(default_factory=dict)  # why it has no score on a dataset
     faithfulness: Faithfulness | None = None
     error: str | None = None
 
@@ -134,7 +135,10 @@ def _assess(cell: Cell, outcome: Outcome) -> None:
     outcome.record = record = read_record(cell.folder)
     outcome.own = own = _read_back(cell, record)
     for dataset in cell.test_on:
-        outcome.elsewhere[dataset] = examined_on(dataset)
+        try:
+            outcome.elsewhere[dataset] = examined_on(dataset)
+        except UserError as error:  # this dataset's own trouble
+            outcome.refused[dataset] = str(error)
     if "sentiment" in own.scores.get("attention_zeros", ()):
         outcome.faithfulness = _kept(
             [record.uid, cell.split, "faithfulness"],

@@ -111,7 +111,11 @@ def _row(contender: Contender, tested_on: str | None) -> Row:
         runs=[
             _run(it, contender.cells[seed].folder, examined[seed]) for seed, it in records.items()
         ],
-        failed={seed: str(it.error) for seed, it in outcomes.items() if seed not in examined},
+        failed={
+            seed: it.refused.get(tested_on or "", str(it.error))
+            for seed, it in outcomes.items()
+            if seed not in examined
+        },
     )
     if records:
         runs = list(records.values())

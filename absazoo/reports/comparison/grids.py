@@ -13,6 +13,7 @@ class Column:
     title: str
     cells: list[str]
     numeric: bool = True
+    detail: bool = False  # a narrow terminal may put it below the grid
 
 
 class Grid:
@@ -34,13 +35,19 @@ def leaderboard(table: Table) -> Grid:
     rows = table.rows
     columns = [
         _models(rows),
-        Column("Encoder", [short_encoder(row.encoder) for row in rows], numeric=False),
-        Column("Seeds", [_seeds(row) for row in rows]),
+        Column("Encoder", [short_encoder(row.encoder) for row in rows], False, detail=True),
+        Column("Seeds", [_seeds(row) for row in rows], detail=True),
     ]
     for metric in table.metrics:
+        intervals = [_interval(row, metric) for row in rows]
+        is_first = metric == "accuracy"
         columns += [
             Column(METRICS[metric], [_score(row, metric) for row in rows]),
-            Column("95% interval", [_interval(row, metric) for row in rows]),
+            Column(
+                "95% interval" if is_first else f"{METRICS[metric]} interval",
+                intervals,
+                detail=not is_first,
+            ),
         ]
     standing = [table.pair(row.name, rows[0].name, "accuracy") for row in rows]
     verdicts = [pair.verdict if pair else _ABSENT for pair in standing]
@@ -67,7 +74,8 @@ def beside_published(table: Table) -> Grid:
     found = [(row, row.published) for row in table.rows if row.published]
 
     def text(title: str, cell: Callable[[Row, Published], str]) -> Column:
-        return Column(title, [cell(row, published) for row, published in found], numeric=False)
+        cells = [cell(row, published) for row, published in found]
+        return Column(title, cells, numeric=False, detail=True)
 
     columns = [_models([row for row, _ in found])]
     for metric, title in METRICS.items():
