@@ -44,7 +44,8 @@ class Scorer:
 
     def answer(self, examples: Sequence[Example], find: bool = False) -> list[Answer]:
         """Answer about each example's aspects or, with `find`, about those that the model finds."""
-        self.model.eval()
+        if self.model.training:  # each call of `eval` makes a model drop what it has cached
+            self.model.eval()
         answers = self._pass(examples, find, self.hardware)
         if self.hardware.precision != "float32":
             # Rounding depends on the batch; a label must not.

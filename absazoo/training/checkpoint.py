@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import torch
 from pydantic import TypeAdapter
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save_file
@@ -62,9 +61,8 @@ class Checkpoints:
             raise UserError(
                 f"The checkpoint {path} is damaged. Run again to start afresh."
             ) from error
-        with torch.no_grad():
-            for name, tensor in _changing(model).items():
-                tensor.copy_(tensors[name])
+        own = {name.removeprefix("model/"): tensors[name] for name in _changing(model)}
+        model.load_state_dict(own, strict=False)
         return tensors
 
 

@@ -16,7 +16,7 @@ F channels, H BiLSTM width, C classes.
 
 import math
 from collections.abc import Mapping
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 import torch
 from pydantic import Field
@@ -27,6 +27,7 @@ from absazoo.plugin import (
     BERT_BASE,
     Batch,
     Choice,
+    Encoded,
     Encoder,
     JointModel,
     LearningRate,
@@ -94,9 +95,9 @@ class CategoryAttention(nn.Module):
             self.b_c = nn.Parameter(torch.zeros(count, outputs))
 
     def probes(self, aspects: Tensor) -> Tensor:
-        """(N, M, A) to (N, M, width): a word's score is its dot product with this."""
+        """(N, M, A) to (N * M, width): a word's score is its dot product with this."""
         queries = _times_transposed(aspects, self.w_q)
-        return queries @ self.w_k / math.sqrt(self.w_k.shape[-1])
+        return (queries @ self.w_k).flatten(0, 1) / math.sqrt(self.w_k.shape[-1])
 
     def classifier(self) -> Tensor:
         """(N, outputs, width): the logits are this times the attended words, plus `b_c`."""
@@ -127,12 +128,12 @@ class SpaRj(JointModel):
         n, e, a = max(len(schema.categories), 1), encoder.width, config.aspect_size
         self.dropout = Dropout(config.dropout)
         self.w_a = nn.Linear(e, a)
+        self._detects = self.finds_aspects or config.detection == "logit"
         if config.detection != "none":
-            classifies = self.finds_aspects or config.detection == "logit"
-            self.acd = CategoryAttention(n, a, e, outputs=int(classifies))
+            self.acd = CategoryAttention(n, a, e, outputs=int(self._detects))
             self.acd_entmax = Entmax(config.acd_alpha or config.alpha)
-            if classifies:
-                self.w_r = _per_category(n, e, a)
+        if self._detects:
+            self.w_r = _per_category(n, e, a)
         if config.detection == "logit":
             self.w_detected = _per_category(n, len(schema.labels), 1)
         self.conv = nn.Conv1d(e, config.channels, config.kernel_size)
@@ -141,41 +142,43 @@ class SpaRj(JointModel):
         self.acsa_entmax = Entmax(config.acsa_alpha or config.alpha)
         self.register_buffer("gamma", torch.tensor(config.gamma))
         self.register_buffer("adapting", torch.tensor(False))
+        self._constants: dict[object, dict[str, Tensor]] = {}
+        self.register_load_state_dict_post_hook(lambda model, _: model._constants.clear())
 
     @property
     def finds_aspects(self) -> bool:
         return self.schema.task == "category" and self.config.detection != "none"
 
+    def train(self, mode: bool = True) -> Self:
+        self._constants.clear()
+        return super().train(mode)
+
     def read(self, batch: Batch) -> Reading:
-        if self.schema.task == "term":
-            return Reading({"words": self.dropout(self.encoder(batch.sentence).words)})
-        sentences, names = self.encoder.encode_together(batch.sentence, batch.categories)
+        sentences, folded = self._encode(batch)
         words = self.dropout(sentences.words)  # (B, T, E)
-        aspects = self._aspects(names.words, batch.categories.mask)[:, None]  # (N, 1, A)
-        states = {"words": words, "aspects": aspects}
         if not self.finds_aspects:
-            return Reading(states)
-        probes = self.acd.probes(aspects)[:, 0]  # Eq. 13, (N, E)
-        scores = (words @ probes.T).mT  # (B, N, T)
+            return Reading(folded | {"words": words})
+        scores = (words @ folded["acd_probes"].T).mT  # Eq. 13, (B, N, T)
         focus = self.acd_entmax(scores, batch.sentence.mask[:, None])  # Eq. 14
-        detection = self._detect(focus @ words, aspects)  # (B, N)
-        return Reading(states | {"focus": focus}, detection)
+        detection = (focus @ words * folded["detector"]).sum(-1) + folded["prior"]  # Eqs. 15-17
+        return Reading(folded | {"words": words, "focus": focus}, detection)
 
     def answer(self, reading: Reading, batch: Batch) -> Output:
-        sentence, category = batch.sentence_of, batch.category
+        sentence, category, folded = batch.sentence_of, batch.category, reading.states
         words, mask = reading.states["words"], batch.sentence.mask[sentence]
         focus = detected = None  # (P, T), (P,)
         if self.schema.task == "term":
             own_words = words.index_select(0, sentence)  # (P, T, E)
-            aspects = self._aspects(own_words, batch.sentence.span)[None]  # (1, P, A)
-            probes = self.acsa.probes(aspects)[0]
+            folded = self._fold(masked_mean(own_words, batch.sentence.span)[None])
+            probes = folded["acsa_probes"]
             if self.config.detection != "none":
-                scores = torch.einsum("pte,pe->pt", own_words, self.acd.probes(aspects)[0])
+                scores = torch.einsum("pte,pe->pt", own_words, folded["acd_probes"])
                 focus = self.acd_entmax(scores, mask)
                 if self.config.detection == "logit":
-                    detected = self._detect(focus[:, None] @ own_words, aspects)[:, 0]
+                    attended = torch.einsum("pt,pte->pe", focus, own_words)
+                    detected = (attended * folded["detector"]).sum(-1) + folded["prior"]
         else:
-            probes = self.acsa.probes(reading.states["aspects"])[category, 0]  # Eq. 22, (P, H)
+            probes = folded["acsa_probes"][category]  # Eq. 22, (P, H)
             if reading.detection is not None:
                 focus = reading.states["focus"][sentence, category]
                 detected = reading.detection[sentence, category]
@@ -186,21 +189,38 @@ class SpaRj(JointModel):
             states = self._features(words, batch.sentence.mask).index_select(0, sentence)
         weights = self.acsa_entmax(torch.einsum("pth,ph->pt", states, probes), mask)  # Eq. 23
         pooled = torch.einsum("pt,pth->ph", weights, states)  # Eq. 24, before its W_v
-        logits = torch.einsum("pch,ph->pc", self.acsa.classifier()[category], pooled)
+        logits = torch.einsum("pch,ph->pc", folded["classifier"][category], pooled)
         logits = logits + self.acsa.b_c[category]  # Eq. 25
         if detected is not None and self.config.detection == "logit":
             logits = logits + self.w_detected[category, :, 0] * detected[:, None]
         attention = {"sentiment": weights} | ({} if focus is None else {"detection": focus})
         return Output(logits, attention)
 
-    def _aspects(self, words: Tensor, own: Tensor) -> Tensor:
-        return self.w_a(masked_mean(words, own)).tanh()  # Eqs. 11, 12
+    def _encode(self, batch: Batch) -> tuple[Encoded, dict[str, Tensor]]:
+        """The sentences, and what follows from the category names, which is constant in use."""
+        if self.schema.task == "term":
+            return self.encoder(batch.sentence), {}
+        names = batch.categories
+        if self.training or torch.is_grad_enabled():
+            sentences, spelled = self.encoder.encode_together(batch.sentence, names)
+            return sentences, self._fold(masked_mean(spelled.words, names.mask)[:, None])
+        device = names.mask.device
+        if (key := (device, torch.is_autocast_enabled(device.type))) not in self._constants:
+            spelled = self.encoder(names)
+            self._constants[key] = self._fold(masked_mean(spelled.words, names.mask)[:, None])
+        return self.encoder(batch.sentence), self._constants[key]
 
-    def _detect(self, attended: Tensor, aspects: Tensor) -> Tensor:
-        """Eqs. 15-17, from the attended words (M, N, E) and the aspects (N, 1 or M, A)."""
-        context = (attended * self.acd.classifier()[:, 0]).sum(-1)
-        residual = (aspects * (self.acd.w_c @ self.w_r)).sum(-1).T
-        return context + residual + self.acd.b_c[:, 0]
+    def _fold(self, means: Tensor) -> dict[str, Tensor]:
+        """All that depends on the aspects alone, from Eq. 11: (N, 1, E), or (1, P, E) on terms."""
+        aspects = self.w_a(means).tanh()  # Eq. 12
+        folded = {"acsa_probes": self.acsa.probes(aspects), "classifier": self.acsa.classifier()}
+        if self.config.detection != "none":
+            folded["acd_probes"] = self.acd.probes(aspects)
+        if self._detects:
+            residual = (aspects * (self.acd.w_c @ self.w_r)).sum(-1)  # Eq. 16
+            folded["prior"] = (residual + self.acd.b_c).flatten()
+            folded["detector"] = self.acd.classifier()[:, 0]
+        return folded
 
     def _features(
         self,
@@ -215,7 +235,7 @@ class SpaRj(JointModel):
         taps = nn.functional.linear(words, kernel)  # zero on padding, as the words are
         if sentence is not None and gain is not None:
             taps = taps.index_select(0, sentence) * gain[..., None].to(taps.dtype)
-        channels = self.conv.get_parameter("bias")
+        channels: Tensor = self.conv.get_parameter("bias")
         for shift, tap in enumerate(taps.chunk(size, -1)):
             before = (size - 1) // 2 - shift  # a negative pad crops
             channels = channels + nn.functional.pad(tap, (0, 0, before, -before))[:, :length]

@@ -90,3 +90,16 @@ def test_gamma_follows_sentiment_accuracy_once_detection_has_been_good(small_ber
     adaptive, fixed = (build(name, small_bert)[1].model for name in ("spa_rj", "spa_rj_no_balance"))
     assert gammas(adaptive, *epochs) == pytest.approx([0.5, 0.3, 0.2])
     assert gammas(fixed, *epochs) == [0.5, 0.5, 0.5]
+
+
+def test_category_names_are_encoded_once_in_use_and_again_when_the_weights_change(small_bert):
+    (plan, scorer), (_, other) = (build("spa_rj", small_bert, seed=seed) for seed in (0, 1))
+    examples, passes = scorer.batcher.prepare(plan.data.val[:1]), []
+    scorer.model.encoder.model.register_forward_hook(lambda *_: passes.append(1))
+    for _ in range(3):
+        (answer,) = scorer.answer(examples)
+    assert len(passes) == 1 + 3
+    uncached = scorer.model(scorer.batcher.collate(examples)).logits
+    torch.testing.assert_close(torch.tensor(answer.logits), uncached)
+    scorer.model.load_state_dict(other.model.state_dict())
+    assert (scorer.answer(examples)[0].logits == other.answer(examples)[0].logits).all()
