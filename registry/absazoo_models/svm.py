@@ -25,6 +25,7 @@ from absazoo.plugin import (
     Paper,
     Schema,
     Size,
+    Task,
     Uniform,
     register,
     word_range,
@@ -39,6 +40,9 @@ Cost = Annotated[float, Field(gt=0)] | Literal["auto"]  # auto: the best of _COS
 class SvmConfig(ModelConfig):
     cost: Annotated[Cost, Uniform(0.01, 100, log=True)] = "auto"
     window: Annotated[Size, Uniform(2, 10)] = 5  # words on each side of a term
+
+    def idle(self, task: Task) -> set[str]:
+        return {"window"} if task == "category" else set()
 
 
 def mark_negation(words: Sequence[str]) -> list[str]:
