@@ -3,7 +3,7 @@
     python -m bench.case_study RUN
 
 The sentences, labels and published answers are from Mathematics 13(15):2437, 2025,
-https://doi.org/10.3390/math13152437 (CC BY 4.0), spelled as there.
+https://doi.org/10.3390/math13152437 (CC BY), spelled as there.
 """
 
 import sys

@@ -48,7 +48,7 @@ def export_run(
         code.append(plugin)
     logging.getLogger("mlflow").setLevel(logging.ERROR)
     # MLflow warns of type hints and an input example, which a given signature makes needless.
-    with atomic(folder) as draft, warnings.catch_warnings(action="ignore", category=UserWarning):
+    with atomic(folder) as draft, warnings.catch_warnings(record=True):
         pyfunc.save_model(
             str(draft),
             python_model=str(Path(__file__).with_name("served_model.py")),
