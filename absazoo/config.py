@@ -30,6 +30,7 @@ Size = Annotated[int, Field(gt=0)]
 Weight = Annotated[float, Field(ge=0)]
 Share = Annotated[float, Field(ge=0, lt=1)]
 LearningRate = Annotated[float, Field(gt=0)]
+OptimizerName = Literal["adam", "adamw", "adagrad", "sgd"]
 DropoutRate = Annotated[Share, Uniform(0.0, 0.7)]
 
 
@@ -45,7 +46,7 @@ class ModelConfig(BaseModel):
     monitor: Literal["accuracy", "macro_f1"] = "accuracy"
     batch_size: Size = 32  # sentences, each with all its aspects
     sort_window: Size = 16  # batches whose sentences are grouped by length; 1 for none
-    optimizer: Literal["adam", "adamw", "adagrad", "sgd"] = "adam"  # of the new layers
+    optimizer: OptimizerName = "adam"  # of the new layers
     lr: LearningRate = 1e-3
     weight_decay: Weight = 1e-5
     encoder_lr: LearningRate = 2e-5  # a fine-tuned encoder always has AdamW

@@ -3,6 +3,8 @@
 import re
 import unicodedata
 
+import regex
+
 from absazoo.data.cells import as_name
 from absazoo.data.problems import quoted
 from absazoo.data.records import Span
@@ -10,10 +12,12 @@ from absazoo.data.words import split_words
 from absazoo.errors import UserError
 
 _APOSTROPHES = "'\u2019"
+# "tea" is in "teas", but not in "team". Other scripts join endings and particles freely.
+_OTHER_WORD = regex.compile(r"(?<=\p{Latin})(?!e?s\b)\p{Latin}", regex.IGNORECASE)
 
 
 def find_term(text: str, term: str) -> list[Span]:
-    """Each occurrence as whole words, in any case; failing that, as the start of a word."""
+    """Each occurrence as whole words, in any case; failing that, with an ending, such as a plural's."""
     found = [match.span() for match in re.finditer(_pattern(term), text, re.IGNORECASE)]
     if not found:
         return []
@@ -24,7 +28,9 @@ def find_term(text: str, term: str) -> list[Span]:
             starts.add(index + 1)
             ends.add(index)
     found = [span for span in found if span[0] in starts and span[0] < span[1]]
-    return [span for span in found if span[1] in ends] or found
+    return [span for span in found if span[1] in ends] or [
+        span for span in found if not _OTHER_WORD.match(text, span[1])
+    ]
 
 
 def only_span(text: str, term: str) -> Span:

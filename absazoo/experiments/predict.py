@@ -1,7 +1,6 @@
 """The job behind `absazoo predict`: check the input, label it, and survive being killed."""
 
 import hashlib
-import os
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -69,7 +68,6 @@ class Job:
 
     def run(self, show: Write | None = None) -> Tally | None:
         """Label, and hand each chunk to `show`. None if the files were finished already."""
-        _keep_few_kernels()
         written = [is_written(path, self.key) for path in self.files.paths]
         with self._work_folder() as folder:
             if written and all(written) and not show:
@@ -124,9 +122,3 @@ class Job:
         if self.files.report:
             page = render_report(tally, self.source, self.predictor.manifest, self.calibration())
             publish_page(page, self.files.report, self.key)
-
-
-def _keep_few_kernels() -> None:
-    """On a CPU, torch caches a kernel for each shape of batch, and memory would creep up."""
-    for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
-        os.environ.setdefault(cache, "16")  # read on first use

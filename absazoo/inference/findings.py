@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import regex
 from scipy.special import expit
 
 from absazoo.data.records import Aspect, Sentence, Span
@@ -12,8 +11,6 @@ from absazoo.data.terms import find_term
 from absazoo.data.words import spell_category, word_range
 from absazoo.inference.scorer import Answer, Floats, Scorer
 from absazoo.inference.sentences import extent, passages, short_sentences, surroundings
-
-_OTHER_WORD = regex.compile(r"(?<=\p{Latin})(?!e?s\b)\p{Latin}", regex.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,7 +84,7 @@ def _terms(text: str, terms: Sequence[Aspect]) -> Iterator[tuple[Span, Aspect]]:
     places = [
         (term.name, span)
         for term in terms
-        for span in ([term.span] if term.span else _occurrences(text, term.name))
+        for span in ([term.span] if term.span else find_term(text, term.name))
     ]
     parts = surroundings(text, [span for _, span in places])
     for part, (name, span) in zip(parts, places, strict=True):
@@ -101,15 +98,10 @@ def _categories_without_detection(
     sentences = short_sentences(text)
     extents = [extent(sentence) for sentence in sentences]
     for category in categories:
-        named = _occurrences(text, spell_category(category.name))
+        named = find_term(text, spell_category(category.name))
         naming = dict.fromkeys(extents[word_range(extents, span)[0]] for span in named)
         for part in naming or map(extent, passages(sentences)):
             yield part, category
-
-
-def _occurrences(text: str, term: str) -> list[Span]:
-    """`tea` is found in `teas`, but not in `team`."""
-    return [span for span in find_term(text, term) if not _OTHER_WORD.match(text, span[1])]
 
 
 def _ask(text: str, part: Span, aspects: list[Aspect]) -> _Ask:

@@ -1,10 +1,9 @@
 """The device and the precision that a model runs on."""
 
-import ctypes
+import os
 import platform
 import sys
 from dataclasses import dataclass
-from functools import cache
 from typing import Literal, Self
 
 import psutil
@@ -27,7 +26,7 @@ class Hardware:
             precision = "bf16" if has_bf16(chosen) else "float32"
         if precision not in ("float32", "bf16"):
             raise UserError(f"Unknown precision {precision!r}. Use auto, float32 or bf16.")
-        _reuse_freed_memory()
+        _keep_few_kernels()
         return cls(chosen, precision)
 
     def autocast(self) -> torch.autocast:
@@ -72,10 +71,7 @@ def _device(name: str) -> torch.device:
     return torch.device(name)
 
 
-@cache
-def _reuse_freed_memory() -> None:
-    """glibc returns each large tensor to the system, and the next step faults it back in."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold = -1, -3  # from malloc.h
-        for option in (trim_threshold, mmap_threshold):
-            ctypes.CDLL(None).mallopt(option, 1 << 30)
+def _keep_few_kernels() -> None:
+    """On a CPU, torch caches a kernel for each shape of batch, and memory would creep up."""
+    for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(cache, "64")  # read on first use

@@ -46,6 +46,7 @@ def save(folder: Path, name: str, model: Model, calibration: Calibration) -> Non
     (folder / "encoder").mkdir(parents=True, exist_ok=True)
     model.encoder.save(folder / "encoder")
     save_model(model, str(folder / WEIGHTS))
+    (folder / WEIGHTS).chmod(folder.stat().st_mode & 0o666)  # safetensors ignores the umask
     if isinstance(model, FittedModel):
         write_json(folder / _VOCABULARY, model.vocabulary())
     files = sorted(path for path in folder.rglob("*") if path.is_file() and path.name != MANIFEST)

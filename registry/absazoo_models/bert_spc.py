@@ -8,7 +8,7 @@ Our choices: AdamW for the published weight decay; a new pooler if the encoder h
 It cannot tell two occurrences of one term apart, and has no attention over words to show.
 """
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from torch import nn
 
@@ -20,6 +20,7 @@ from absazoo.plugin import (
     LearningRate,
     Model,
     ModelConfig,
+    OptimizerName,
     Output,
     Paper,
     Schema,
@@ -33,7 +34,7 @@ from absazoo.plugin import (
 
 class BertSpcConfig(ModelConfig):
     encoder: str = BERT_BASE
-    optimizer: Literal["adam", "adamw", "adagrad", "sgd"] = "adamw"
+    optimizer: OptimizerName = "adamw"
     lr: LearningRate = 2e-5
     weight_decay: Weight = 0.01
     batch_size: Size = 8  # about the published 16 aspects

@@ -10,7 +10,7 @@ replaces the category's vector and nothing is detected: that is the paper's AT-C
 Shapes: B sentences, P queries, T words, N categories, E encoder width, H LSTM width.
 """
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 import torch
 from torch import Tensor, nn
@@ -24,6 +24,7 @@ from absazoo.plugin import (
     JointModel,
     LearningRate,
     ModelConfig,
+    OptimizerName,
     Output,
     Paper,
     Reading,
@@ -38,7 +39,7 @@ from absazoo.plugin import (
 
 class Mat2RoConfig(ModelConfig):
     train_vectors: bool = True
-    optimizer: Literal["adam", "adamw", "adagrad", "sgd"] = "adagrad"
+    optimizer: OptimizerName = "adagrad"
     lr: LearningRate = 0.01
     weight_decay: Weight = 0.0
     batch_size: Size = 25

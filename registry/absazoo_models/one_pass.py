@@ -7,7 +7,7 @@ Shapes: B sentences, P queries, T words, N categories, E encoder width, C classe
 """
 
 import math
-from typing import Annotated, Literal
+from typing import Annotated
 
 import torch
 from torch import Tensor, nn
@@ -19,6 +19,7 @@ from absazoo.plugin import (
     JointModel,
     LearningRate,
     ModelConfig,
+    OptimizerName,
     Output,
     Paper,
     Reading,
@@ -33,7 +34,7 @@ from absazoo.plugin import (
 
 class OnePassConfig(ModelConfig):
     encoder: str = "FacebookAI/roberta-base"
-    optimizer: Literal["adam", "adamw", "adagrad", "sgd"] = "adamw"
+    optimizer: OptimizerName = "adamw"
     lr: LearningRate = 5e-4
     weight_decay: Weight = 0.01
     encoder_lr: Annotated[LearningRate, Uniform(1e-5, 3e-4, log=True)] = 4e-5

@@ -32,6 +32,7 @@ from absazoo.plugin import (
     JointModel,
     LearningRate,
     ModelConfig,
+    OptimizerName,
     Output,
     Paper,
     Reading,
@@ -50,7 +51,7 @@ Fraction = Annotated[float, Field(ge=0, le=1)]
 
 class SpaRjConfig(ModelConfig):
     encoder: str = BERT_BASE
-    optimizer: Literal["adam", "adamw", "adagrad", "sgd"] = "adamw"
+    optimizer: OptimizerName = "adamw"
     lr: LearningRate = 1e-4
     weight_decay: Weight = 0.01
     clip_norm: Weight = 1.0

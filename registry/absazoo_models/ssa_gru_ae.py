@@ -11,7 +11,7 @@ Shapes: P queries, T words, E encoder width, H GRU width.
 """
 
 import unicodedata
-from typing import Annotated, Literal
+from typing import Annotated
 
 import torch
 from pydantic import NonNegativeInt
@@ -27,6 +27,7 @@ from absazoo.plugin import (
     LearningRate,
     Model,
     ModelConfig,
+    OptimizerName,
     Output,
     Paper,
     Schema,
@@ -40,7 +41,7 @@ from absazoo.plugin import (
 
 class SsaGruAeConfig(ModelConfig):
     encoder: str = BERT_BASE
-    optimizer: Literal["adam", "adamw", "adagrad", "sgd"] = "adagrad"
+    optimizer: OptimizerName = "adagrad"
     lr: LearningRate = 0.01
     batch_size: Size = 16
 

@@ -196,6 +196,7 @@ def test_offsets_are_accepted_only_if_they_select_the_term(parts, start, end):
         ("The waiter’s waiters", "waiter", [(4, 10)]),
         ("Two pizzas", "pizza", [(4, 9)]),
         ("Good service", "ice", []),
+        ("A great team", "tea", []),
         ("J'aime l'eau", "eau", [(9, 12)]),
         ("chef’s cafe\u0301", "chef's café", [(0, 12)]),
         ("菜好吃，服务慢，服务差", "服务", [(4, 6), (8, 10)]),

@@ -8,9 +8,9 @@ import pytest
 import torch
 
 import absazoo
+from absazoo.experiments.mlflow_store import connect
 from absazoo.experiments.plan import make_plan
 from absazoo.experiments.record import read_predictions
-from absazoo.experiments.mlflow_store import connect
 
 QUICK = {"limit": 32, "epochs": 2, "aspect_size": 8, "channels": 8, "hidden_size": 4}
 
