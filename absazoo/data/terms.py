@@ -17,7 +17,7 @@ _OTHER_WORD = regex.compile(r"(?<=\p{Latin})(?!e?s\b)\p{Latin}", regex.IGNORECAS
 
 
 def find_term(text: str, term: str) -> list[Span]:
-    """Each occurrence as whole words, in any case; failing that, with an ending, such as a plural's."""
+    """Each occurrence as whole words, in any case; failing that, with an ending such as -s."""
     found = [match.span() for match in re.finditer(_pattern(term), text, re.IGNORECASE)]
     if not found:
         return []

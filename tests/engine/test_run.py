@@ -77,7 +77,18 @@ def test_a_runs_config_repeats_it_and_another_seed_does_not(small_bert):
 def test_the_final_table_on_terms_says_adapted_and_one_class(small_bert, cli):
     settings = [f"--set={key}={value}" for key, value in QUICK.items()]
     stuck = ["--set", "lr=1e-9", "--set", "encoder_lr=1e-9", "--set", "hidden_size=1"]
-    done = cli("run", "spa_rj", "--dataset", "demo", "--task", "term", "--encoder", small_bert, *settings, *stuck)  # fmt: skip
+    done = cli(
+        "run",
+        "spa_rj",
+        "--dataset",
+        "demo",
+        "--task",
+        "term",
+        "--encoder",
+        small_bert,
+        *settings,
+        *stuck,
+    )
     assert done.status == 0, done.stderr
     for expected in ("adapted", "Macro-F1", "Precision", "Zero weights", "only one class"):
         assert expected in done.stdout

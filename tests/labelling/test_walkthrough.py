@@ -7,7 +7,7 @@ from pathlib import Path
 import openpyxl
 
 ROOT = Path(__file__).parents[2]
-PAGE = ROOT / "docs" / "walkthrough.md"
+PAGE = ROOT / "README.md"
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 QUICKER = ["--epochs", "3", "--set", "aspect_size=32", "--set", "channels=32", "--set", "lr=3e-3"]
 
