@@ -2,7 +2,6 @@
 
 import logging
 import re
-import tempfile
 import time
 from collections.abc import Callable, Iterable, Mapping
 from functools import wraps
@@ -17,7 +16,7 @@ from absazoo.errors import UserError
 from absazoo.evaluation.metrics import headline
 from absazoo.experiments.mlflow_store import STORE_ERRORS, Heartbeat, connect
 from absazoo.experiments.record import RunIdentity, RunRecord, read_record
-from absazoo.reports.plots import confusion_figure
+from absazoo.reports.plots import as_svg, confusion_figure
 from absazoo.training.history import Epoch, Observer, best_epoch
 
 _IDENTITY_TAGS = {"model", "dataset", "task", "protocol", "encoder", "seed", "adapted"}
@@ -189,9 +188,7 @@ class TrackedRun(MlflowRun, Observer):
         self.log_files(sorted(path for path in folder.iterdir() if path.is_file()))
         split, scores = ("test", record.test) if record.test else ("val", record.val)
         figure = confusion_figure(scores["confusion"], record.labels, f"{record.model}, {split}")
-        with tempfile.TemporaryDirectory() as scratch:
-            figure.savefig(picture := Path(scratch) / "confusion.png", dpi=120)
-            self.log_files([picture])
+        connect()[0].log_text(self.id, as_svg(figure), "confusion.svg")
         self._end_time = int((record.started + record.seconds) * 1000)
 
 

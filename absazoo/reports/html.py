@@ -1,7 +1,6 @@
 """Self-contained HTML pages. Every value is escaped, so users' text stays text."""
 
 import base64
-import io
 from typing import TYPE_CHECKING, Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -17,9 +16,9 @@ def render(template: str, **values: Any) -> str:
 
 def inline(figure: "Figure") -> str:
     """A figure as the `src` of an image. In a template: `{{ figure | inline }}`."""
-    picture = io.BytesIO()
-    figure.savefig(picture, format="svg", metadata={"Date": None})
-    return "data:image/svg+xml;base64," + base64.b64encode(picture.getvalue()).decode()
+    from absazoo.reports.plots import as_svg
+
+    return "data:image/svg+xml;base64," + base64.b64encode(as_svg(figure).encode()).decode()
 
 
 _environment = Environment(

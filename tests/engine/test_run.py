@@ -38,7 +38,7 @@ def test_mlflow_has_the_run_but_no_second_copy_of_the_weights(demo_run, workspac
     )
     assert gammas == [(e["number"], e["tracked"]["gamma"]) for e in demo_run["history"]]
     files = {artifact.path for artifact in client.list_artifacts(run.info.run_id)}
-    assert files >= {"confusion.png", "config.toml", "predictions-test.jsonl"}
+    assert files >= {"confusion.svg", "config.toml", "predictions-test.jsonl"}
     assert not list((workspace / "artifacts" / run.info.run_id).rglob("*.safetensors"))
 
 
