@@ -1,7 +1,8 @@
 """Gradient steps: the paper's optimiser for new layers, and AdamW for a fine-tuned encoder."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from typing import Any
 
@@ -38,7 +39,8 @@ class Optimiser:
 
     def step(self, loss: Tensor) -> Tensor:
         """Descend on `loss`, and return its value."""
-        loss.backward()
+        with _repeatable() if loss.is_cpu else nullcontext():
+            loss.backward()
         if self.config.clip_norm:
             nn.utils.clip_grad_norm_(self.parameters, self.config.clip_norm, foreach=True)
         groups = (group for part in self.parts for group in part.param_groups)
@@ -75,6 +77,20 @@ class Optimiser:
         warm_up = _WARM_UP_SHARE * self.total_steps
         rising = (self.steps + 1) / warm_up
         return min(1.0, rising, (self.total_steps - self.steps) / (self.total_steps - warm_up))
+
+
+@contextmanager
+def _repeatable() -> Iterator[None]:
+    """Otherwise threads add up the gradient of `table[index]` in whatever order they arrive."""
+    memory: Any = torch.utils.deterministic
+    mode, fills = torch.get_deterministic_debug_mode(), memory.fill_uninitialized_memory
+    torch.set_deterministic_debug_mode("warn")
+    memory.fill_uninitialized_memory = False  # it would cost a pass over every new tensor
+    try:
+        yield
+    finally:
+        torch.set_deterministic_debug_mode(mode)
+        memory.fill_uninitialized_memory = fills
 
 
 def _encoder_groups(model: Model) -> list[dict[str, Any]]:

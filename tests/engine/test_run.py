@@ -149,3 +149,22 @@ def test_help_imports_no_heavy_library_and_telemetry_is_off():
         "assert os.environ['MLFLOW_DISABLE_TELEMETRY'] == 'true'"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_several_threads_give_the_same_weights_each_time(small_bert):
+    # Batches this large make torch spread the gradient of `table[index]` over its threads.
+    settings = QUICK | {"limit": 256, "batch_size": 128, "hidden_size": 128, "test": False}
+    threads = torch.get_num_threads()
+    torch.set_num_threads(2)
+    try:
+        runs = [
+            absazoo.run("spa_rj", "demo", encoder=small_bert, device="cpu", **settings)
+            for _ in range(2)
+        ]
+    finally:
+        torch.set_num_threads(threads)
+    manifests = [
+        json.loads(Path(run["run_dir"], "model/manifest.json").read_text()) for run in runs
+    ]
+    assert manifests[0]["checksums"] == manifests[1]["checksums"]
+    assert not torch.are_deterministic_algorithms_enabled()
