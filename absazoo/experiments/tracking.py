@@ -16,6 +16,7 @@ from absazoo.errors import UserError
 from absazoo.evaluation.metrics import headline
 from absazoo.experiments.mlflow_store import STORE_ERRORS, Heartbeat, connect
 from absazoo.experiments.record import RunIdentity, RunRecord, read_record
+from absazoo.experiments.signals import uninterrupted
 from absazoo.reports.plots import as_svg, confusion_figure
 from absazoo.training.history import Epoch, Observer, best_epoch
 
@@ -48,7 +49,8 @@ def _while_reachable(
         if run.failure:
             return
         try:
-            method(run, *args, **kwargs)
+            with uninterrupted():
+                method(run, *args, **kwargs)
         except STORE_ERRORS as error:
             run.failure = str(error).partition("\n")[0] or repr(error)
             _log.warning(
