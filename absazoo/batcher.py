@@ -65,6 +65,11 @@ class Batcher:
         self._tokenise(row for e in examples for rows in e.rows.values() for row in rows)
         return examples
 
+    def pieces(self, examples: Sequence[Example]) -> list[Pieces]:
+        """All that the encoder reads of these examples."""
+        rows = [row for example in examples for rows in example.rows.values() for row in rows]
+        return [row.pieces for row in rows + self._category_rows * ("categories" in self._built)]
+
     def collate(self, examples: Sequence[Example]) -> Batch:
         aspects = [aspect for example in examples for aspect in example.sentence.aspects]
         counts = [len(example.sentence.aspects) for example in examples]

@@ -13,6 +13,7 @@ from absazoo.config import ModelConfig
 from absazoo.data.records import Schema, Sentence, Span, Task
 from absazoo.encoders.base import Encoder
 from absazoo.encoders.view import View
+from absazoo.nn import Entmax
 
 ViewName = Literal["sentence", "aspect", "categories", "pair", "located", "prompt"]
 OUTSIDE, BEGIN, INSIDE = range(3)  # a word's place in a term
@@ -128,8 +129,12 @@ class Model(nn.Module):
         """React to an epoch's validation scores. Keep such state in buffers, which are saved."""
 
     def tracked(self) -> dict[str, float]:
-        """Values to log with each epoch."""
-        return {}
+        """Values to log with each epoch: by default, the alphas that are learned."""
+        return {
+            name.replace("entmax", "alpha"): float(layer.alpha.detach())
+            for name, layer in self.named_modules()
+            if isinstance(layer, Entmax) and isinstance(layer.alpha, Tensor)
+        }
 
     def trained_size(self) -> int:
         """How many numbers training sets."""

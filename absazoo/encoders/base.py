@@ -37,6 +37,13 @@ class Encoder(nn.Module):
         """A layer for the summary, for the caller to own: the pretrained one if there is one."""
         return nn.Linear(self.width, self.width)
 
+    def piece_table(self) -> nn.Embedding | None:
+        """The table that the pieces' ids index, if nothing else reads it."""
+        return None
+
+    def quantise(self) -> None:
+        """Predict in int8 from now on, as far as the encoder has products to speed up."""
+
     def save(self, folder: Path) -> None:
         """Write all that `restore` needs; the weights are saved with the model's."""
 

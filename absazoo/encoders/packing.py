@@ -89,9 +89,10 @@ def packed_attention(
     scaling: float,
     **options: Any,
 ) -> tuple[Tensor, None]:
-    """Attention for `transformers` under an additive mask, with our cheaper dropout on a CPU."""
+    """Attention for `transformers` under an additive mask."""
     rate, mask = options.get("dropout", 0.0), attention_mask.to(value.dtype)
-    if rate and query.is_cpu:
+    # On a CPU the fused kernel is slow with dropout, and in bf16.
+    if query.is_cpu and (rate or value.dtype == torch.bfloat16):
         weights = (query * scaling @ key.transpose(-1, -2)).add_(mask).softmax(-1)
         mixed = dropout(weights, rate, training=True) @ value
     else:

@@ -1,7 +1,7 @@
 """A Hugging Face transformer as an encoder, fine-tuned or frozen."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from absazoo.encoders import packing
 from absazoo.encoders.base import Encoded, Encoder, pool_words
+from absazoo.encoders.linear import HAS_ONEDNN, Int8Linear, Linear
 from absazoo.encoders.tokenising import PieceTokenizer
 from absazoo.encoders.view import Passage, Pieces, View
 from absazoo.nn import Dropout
@@ -39,7 +40,9 @@ class TransformerEncoder(Encoder):
         if self._pretrained_pooler[0] is not None:
             model.pooler = None
         self.model = model.train()
-        _use_cheap_dropout(model)
+        _replace(model, nn.Dropout, lambda layer: Dropout(layer.p))
+        if HAS_ONEDNN:
+            _replace(model, nn.Linear, Linear.sharing)
         if self.packs:
             _use_packed_attention(model)
 
@@ -48,6 +51,13 @@ class TransformerEncoder(Encoder):
 
     def pooler(self) -> nn.Linear:
         return copy.deepcopy(self._pretrained_pooler[0]) or super().pooler()
+
+    def piece_table(self) -> nn.Embedding | None:
+        table = self.model.get_input_embeddings()
+        return table if self.packs else None  # another architecture may use its weights elsewhere
+
+    def quantise(self) -> None:
+        _replace(self.model, Linear, Int8Linear)
 
     def train(self, mode: bool = True) -> Self:
         super().train(mode)
@@ -105,10 +115,9 @@ class TransformerEncoder(Encoder):
         return cls(model, Tokenizer.from_file(str(folder / "tokenizer.json")))
 
 
-def _use_cheap_dropout(model: nn.Module) -> None:
-    for name, module in list(model.named_modules()):
-        if type(module) is nn.Dropout:
-            model.set_submodule(name, Dropout(module.p))
+def _replace(model: nn.Module, kind: type[nn.Module], make: Callable[[Any], nn.Module]) -> None:
+    for name in [name for name, module in model.named_modules() if type(module) is kind]:
+        model.set_submodule(name, make(model.get_submodule(name)))
 
 
 def _use_packed_attention(model: Any) -> None:

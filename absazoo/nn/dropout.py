@@ -1,20 +1,28 @@
 """Dropout that is cheap on a CPU, where drawing one random number per element is slow."""
 
+from functools import lru_cache
+
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-_LEVELS = 1 << 16
+_FEWEST_MASKS = 1 << 18  # to choose among
 
 
 def dropout(values: Tensor, rate: float, training: bool) -> Tensor:
-    if not training or rate == 0 or not values.is_cpu:
+    """The mask is a stretch of one long random tape, so a call draws only where it starts."""
+    if not training or rate in (0, 1) or not values.is_cpu:
         return nn.functional.dropout(values, rate, training)
-    # Each 64-bit draw decides four elements.
-    draws = torch.empty((values.numel() + 3) // 4, dtype=torch.int64).random_(-(1 << 63), None)
-    levels = draws.view(torch.int16)[: values.numel()].view(values.shape)
-    dropped = min(round(rate * _LEVELS), _LEVELS - 1)
-    kept = (levels >= dropped - _LEVELS // 2).view(torch.uint8)
-    return values * kept.to(values.dtype).mul_(_LEVELS / (_LEVELS - dropped))
+    count = values.numel()
+    tape = _tape(1 << (count + _FEWEST_MASKS).bit_length(), rate, values.dtype)
+    start = int(torch.randint(len(tape) - count, ()))
+    return values * tape[start : start + count].view(values.shape)
+
+
+@lru_cache(maxsize=16)
+def _tape(length: int, rate: float, dtype: torch.dtype) -> Tensor:
+    kept = np.random.default_rng(0).random(length, np.float32) >= rate
+    return torch.from_numpy(kept).to(dtype).div_(1 - rate)
 
 
 class Dropout(nn.Dropout):

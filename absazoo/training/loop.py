@@ -41,7 +41,7 @@ def train(
         return [fit(model, examples, validation, observers)]
 
     steps = math.ceil(len(examples) / config.batch_size)
-    optimiser = Optimiser(model, total_steps=steps * config.epochs)
+    optimiser = Optimiser(model, steps * config.epochs, scorer.batcher.pieces(examples))
     history = checkpoints.resume(model, optimiser)
     for observer in observers:
         observer.on_start(config.epochs, steps)

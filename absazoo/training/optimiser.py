@@ -1,7 +1,7 @@
 """Gradient steps: the paper's optimiser for new layers, and AdamW for a fine-tuned encoder."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import partial
 from typing import Any
@@ -9,7 +9,10 @@ from typing import Any
 import torch
 from torch import Tensor, nn, optim
 
+from absazoo.config import ModelConfig
+from absazoo.encoders.view import Pieces
 from absazoo.model import Model
+from absazoo.training.used_rows import UsedRows
 
 _WARM_UP_SHARE = 0.1
 _KINDS = {
@@ -21,10 +24,15 @@ _KINDS = {
 
 
 class Optimiser:
-    def __init__(self, model: Model, total_steps: int) -> None:
+    def __init__(self, model: Model, total_steps: int, pieces: Sequence[Pieces] = ()) -> None:
+        """`pieces` are all that the encoder will read in training, if that is known."""
         self.config, self.total_steps, self.steps = model.config, total_steps, 0
-        self.parameters = [p for p in model.parameters() if p.requires_grad]
-        groups = _encoder_groups(model) if model.encoder.contextual else []
+        table, self._used_rows = model.encoder.piece_table(), None
+        if pieces and table is not None and table.weight.requires_grad and table.weight.is_cpu:
+            self._used_rows = UsedRows(table, pieces)
+        self.parameters = list(self._trained(model).values())
+        groups = _encoder_groups(self._trained(model.encoder), self.config)
+        groups = groups if model.encoder.contextual else []
         pretrained = {parameter for group in groups for parameter in group["params"]}
         new = [parameter for parameter in self.parameters if parameter not in pretrained]
         fused = self.config.optimizer != "adagrad" or new[0].is_cpu  # its only fused kernel
@@ -41,6 +49,8 @@ class Optimiser:
         """Descend on `loss`, and return its value."""
         with _repeatable() if loss.is_cpu else nullcontext():
             loss.backward()
+        if self._used_rows:
+            self._used_rows.before_step()
         if self.config.clip_norm:
             nn.utils.clip_grad_norm_(self.parameters, self.config.clip_norm, foreach=True)
         groups = (group for part in self.parts for group in part.param_groups)
@@ -48,6 +58,9 @@ class Optimiser:
             group["lr"] = peak * self._rate_factor()
         for part in self.parts:
             part.step()
+        if self._used_rows:
+            self._used_rows.after_step()
+        for part in self.parts:
             part.zero_grad()
         self.steps += 1
         return loss.detach()
@@ -71,6 +84,12 @@ class Optimiser:
                     state.setdefault(int(index), {})[name] = value.clone()  # off the file's map
             part.load_state_dict(part.state_dict() | {"state": state})
 
+    def _trained(self, module: nn.Module) -> dict[str, nn.Parameter]:
+        stand_ins = {self._used_rows.table: self._used_rows.stand_in} if self._used_rows else {}
+        return {
+            name: stand_ins.get(p, p) for name, p in module.named_parameters() if p.requires_grad
+        }
+
     def _rate_factor(self) -> float:
         if self.config.schedule == "constant":
             return 1.0
@@ -93,10 +112,8 @@ def _repeatable() -> Iterator[None]:
         memory.fill_uninitialized_memory = fills
 
 
-def _encoder_groups(model: Model) -> list[dict[str, Any]]:
+def _encoder_groups(trained: Mapping[str, Tensor], config: ModelConfig) -> list[dict[str, Any]]:
     """A group per layer, for `layer_decay`; biases and norms have no weight decay."""
-    config = model.config
-    trained = {name: p for name, p in model.encoder.named_parameters() if p.requires_grad}
     numbered = {name: int(m[1]) + 1 for name in trained if (m := re.search(r"\.(\d+)\.", name))}
     top = max(numbered.values(), default=0)
     groups: dict[tuple[float, float], list[torch.Tensor]] = {}

@@ -261,9 +261,4 @@ class SpaRj(JointModel):
                 self.gamma.fill_(1 - scores["accuracy"])  # Eq. 28
 
     def tracked(self) -> dict[str, float]:
-        learned = {
-            name.replace("entmax", "alpha"): float(layer.alpha)
-            for name, layer in self.named_children()
-            if isinstance(layer, Entmax) and layer.fixed is None
-        }
-        return learned | ({"gamma": float(self.gamma)} if self.finds_aspects else {})
+        return super().tracked() | ({"gamma": float(self.gamma)} if self.finds_aspects else {})
