@@ -57,6 +57,16 @@ def test_dropout_drops_its_share_in_every_lane_and_keeps_the_mean(rate):
     assert dropped.max().item() == pytest.approx(1 / (1 - rate), rel=1e-3)
 
 
+def test_dropout_masks_follow_the_seed_and_are_independent_of_each_other():
+    def masks(seed):
+        torch.manual_seed(seed)
+        return torch.stack([Dropout(0.5)(torch.ones(4000)) for _ in range(50)])
+
+    assert torch.equal(masks(0), masks(0))
+    correlations = torch.cat([masks(0), masks(1)]).corrcoef() - torch.eye(100)
+    assert correlations.abs().max() < 0.08  # five standard errors
+
+
 def test_max_ignores_padding():
     states = torch.tensor([[-3.0, -1.0, -2.0, 7.0]] * 2)[..., None]
     assert masked_max(states, MASK).flatten().tolist() == [-1, 0]
