@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterable
+from enum import StrEnum
 
 _DISK_SIGNS = ("no space left", "disk is full", "quota exceeded", "file too large")
 
@@ -18,14 +19,19 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> UserError:
     return UserError(f"Unknown {kind} {name!r}.{hint} Known: {', '.join(names)}.")
 
 
-def resource_fault(error: BaseException) -> str | None:
-    """What to tell the user, if `error` says that the disk or the memory ran out."""
+class Fault(StrEnum):
+    DISK = "The disk is full. Free some space and repeat the command. Finished work is kept."
+    MEMORY = "Out of memory. Lower `batch_size`, or use a smaller encoder. Finished work is kept."
+
+
+def resource_fault(error: BaseException) -> Fault | None:
+    """What ran out, if that is what `error` says."""
     if isinstance(error, UserError):
         return None
     # torch, safetensors and SQLite each raise a class of their own, so the text must tell.
     text = str(error).lower()
     if any(sign in text for sign in _DISK_SIGNS):
-        return "The disk is full. Free some space and repeat the command. Finished work is kept."
+        return Fault.DISK
     if isinstance(error, MemoryError) or "out of memory" in text or "allocate memory" in text:
-        return "Out of memory. Lower `batch_size`, or use a smaller encoder. Finished work is kept."
+        return Fault.MEMORY
     return None

@@ -3,6 +3,7 @@
 Shapes: B sentences, P queries, R rows of a view, T words, N categories, C classes.
 """
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Literal
@@ -131,9 +132,9 @@ class Model(nn.Module):
     def tracked(self) -> dict[str, float]:
         """Values to log with each epoch: by default, the alphas that are learned."""
         return {
-            name.replace("entmax", "alpha"): float(layer.alpha.detach())
+            "_".join([*re.findall(r"[^._]+", name.removesuffix("entmax")), "alpha"]): alpha.item()
             for name, layer in self.named_modules()
-            if isinstance(layer, Entmax) and isinstance(layer.alpha, Tensor)
+            if isinstance(layer, Entmax) and isinstance(alpha := layer.alpha, Tensor)
         }
 
     def trained_size(self) -> int:

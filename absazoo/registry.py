@@ -55,6 +55,12 @@ def register(
     return add
 
 
+def adopt(entry: Entry) -> None:
+    """Know a model that was registered in another process."""
+    _discover()
+    _entries[entry.name] = entry
+
+
 def entries() -> dict[str, Entry]:
     _discover()
     return dict(sorted(_entries.items()))

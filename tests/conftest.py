@@ -1,6 +1,7 @@
 import json
 import multiprocessing
 import os
+import socket
 import subprocess
 import sys
 import time
@@ -24,6 +25,7 @@ def workspace(tmp_path_factory):
         patch.setenv("ABSAZOO_HOME", str(home))
         patch.setenv("ABSAZOO_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.delenv("MLFLOW_TRACKING_URI", raising=False)
+        patch.delenv("ABSAZOO_STUDIES", raising=False)
         yield home
 
 
@@ -59,6 +61,15 @@ def demo_run(small_bert):
     """SPA-RJ Net, trained for a few seconds on the demo's categories. Do not change its folder."""
     small = {"aspect_size": 32, "channels": 32, "hidden_size": 16, "lr": 3e-3, "batch_size": 16}
     return absazoo.run("spa_rj", "demo", encoder=small_bert, epochs=5, precision="float32", **small)
+
+
+@pytest.fixture(scope="session")
+def free_port():
+    def find():
+        with socket.create_server(("127.0.0.1", 0)) as server:
+            return server.getsockname()[1]
+
+    return find
 
 
 class Finished:
@@ -146,7 +157,7 @@ main()
 @pytest.fixture
 def start(tmp_path_factory):
     """Start a `Job`. It forks from a server that has done the slow imports once."""
-    slow = ["absazoo.experiments.run", "transformers.models.bert.modeling_bert"]
+    slow = ["absazoo.experiments.compare", "transformers.models.bert.modeling_bert"]
     multiprocessing.set_forkserver_preload([*slow, "mlflow.store.tracking.sqlalchemy_store"])
     jobs = []
 

@@ -50,6 +50,10 @@ def compare(
     config: opt.Config = None,
     device: opt.Device = None,
     precision: opt.Precision = None,
+    jobs: opt.Jobs = None,
+    ray: opt.Ray = None,
+    threads: opt.Threads = None,
+    gpus: opt.Gpus = None,
     no_test: Annotated[bool, Option("--no-test", help="Compare on validation data.")] = False,
     out: _Out = None,
     plugins: opt.Plugins = None,
@@ -61,6 +65,7 @@ def compare(
     options = opt.given(settings, seeds=seeds, suite=suite, tune=tune, test_on=test_on, seed=seed)
     options |= opt.given(task=task, encoder=encoder, protocol=protocol, epochs=epochs, limit=limit)
     options |= opt.given(device=device, precision=precision, test=False if no_test else None)
+    options |= opt.given(jobs=jobs, ray=ray, threads=threads, gpus=gpus)
     opt.load_plugins(plugins)
     competitors = [_variant(text) or text for text in models or ()]
     result = absazoo.compare(competitors, dataset or (), config=config, out=out, **options)

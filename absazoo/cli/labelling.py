@@ -33,7 +33,11 @@ def predict(
     report: Annotated[Path | None, Option(help="A new .html file: a chart and quotes.")] = None,
     settings: opt.Set = None,
     device: opt.Device = None,
-    precision: opt.Precision = None,
+    precision: opt.PredictPrecision = None,
+    jobs: opt.Jobs = None,
+    ray: opt.Ray = None,
+    threads: opt.Threads = None,
+    gpus: opt.Gpus = None,
     plugins: opt.Plugins = None,
     as_json: opt.Json = False,
 ) -> None:
@@ -41,17 +45,20 @@ def predict(
     if not (given := texts or source) or (texts and source):
         raise UserError("Give either a file of reviews (- for standard input) or --text.")
     from absazoo.experiments.predict import Files, Job
+    from absazoo.experiments.workers import open_workers
     from absazoo.inference.writers import json_array
     from absazoo.reports.predictions import show_records, show_tally
     from absazoo.reports.terminal import say
 
     files = Files.checked(output, report)
     opt.load_plugins(plugins)
-    predictor = absazoo.load(run, **opt.given(device=device, precision=precision))
-    job = Job(predictor, given, aspects or (), opt.given(settings), files)
-    printer = nullcontext(None if files.paths else show_records)
-    with json_array(sys.stdout) if as_json else printer as show:
-        tally = job.run(show)
+    options = opt.given(device=device, precision=precision)
+    options |= opt.given(jobs=jobs, ray=ray, threads=threads, gpus=gpus)
+    with open_workers(options) as workers:
+        job = Job(absazoo.load(run, **options), given, aspects or (), opt.given(settings), files)
+        printer = nullcontext(None if files.paths else show_records)
+        with json_array(sys.stdout) if as_json else printer as show:
+            tally = job.run(workers, show)
     if tally and files.paths:
         if not as_json:
             show_tally(tally)
@@ -70,7 +77,7 @@ def explain(
     aspects: Aspects = None,
     output: Annotated[Path | None, Option(help="A new .html file.")] = None,
     device: opt.Device = None,
-    precision: opt.Precision = None,
+    precision: opt.PredictPrecision = None,
     plugins: opt.Plugins = None,
     as_json: opt.Json = False,
 ) -> None:

@@ -32,6 +32,13 @@ Set = Annotated[
 Config = Annotated[Path | None, Option("--config", help="A TOML file of settings.")]
 Device = Annotated[str | None, Option("--device", metavar="auto|cpu|cuda[:N]")]
 Precision = Annotated[str | None, Option("--precision", metavar="auto|float32|bf16")]
+PredictPrecision = Annotated[str | None, Option("--precision", metavar="auto|float32|bf16|int8")]
+Jobs = Annotated[int | None, Option("--jobs", help="Work in this many processes at once.")]
+Ray = Annotated[
+    str | None, Option("--ray", metavar="HOST:PORT|auto", help="Work on a Ray cluster.")
+]
+Threads = Annotated[int | None, Option("--threads", help="Cores for each task.")]
+Gpus = Annotated[float | None, Option("--gpus", help="On Ray: the share of a GPU for each task.")]
 Out = Annotated[Path | None, Option("--out", help="A new folder for the result.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON value.")]
 Plugins = Annotated[

@@ -54,7 +54,7 @@ def evaluate(
     protocol: opt.Protocol = None,
     settings: opt.Set = None,
     device: opt.Device = None,
-    precision: opt.Precision = None,
+    precision: opt.PredictPrecision = None,
     plugins: opt.Plugins = None,
     as_json: opt.Json = False,
 ) -> None:

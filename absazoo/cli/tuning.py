@@ -41,6 +41,10 @@ def tune(
     config: opt.Config = None,
     device: opt.Device = None,
     precision: opt.Precision = None,
+    jobs: opt.Jobs = None,
+    ray: opt.Ray = None,
+    threads: opt.Threads = None,
+    gpus: opt.Gpus = None,
     no_test: Annotated[bool, Option("--no-test", hidden=True)] = False,  # always so
     out: _Out = None,
     plugins: opt.Plugins = None,
@@ -51,6 +55,7 @@ def tune(
 
     options = opt.given(settings, task=task, encoder=encoder, protocol=protocol, seed=seed)
     options |= opt.given(epochs=epochs, limit=limit, device=device, precision=precision)
+    options |= opt.given(jobs=jobs, ray=ray, threads=threads, gpus=gpus)
     for key in options.keys() & {"trials", "space", "grid"}:
         raise UserError(f"{key} is not a setting: use --{key}.")
     ranges = dict(map(_range, space or ()))

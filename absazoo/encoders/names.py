@@ -44,6 +44,21 @@ def build_encoder(name: str, training_texts: Iterable[str], train_vectors: bool 
     return transformer.requires_grad_(not name.startswith("frozen:")).train()
 
 
+def local_path(name: str) -> Path | None:
+    """The file or folder that the encoder is read from, if it is not downloaded."""
+    path = Path(name.removeprefix(_prefix(name))).expanduser()
+    return path if name not in (NO_ENCODER, "glove") and path.exists() else None
+
+
+def read_from(name: str, path: Path) -> str:
+    """The name of the same encoder, from a copy of its files."""
+    return f"{_prefix(name)}{path}"
+
+
+def _prefix(name: str) -> str:
+    return next((it for it in ("static:", "frozen:") if name.startswith(it)), "")
+
+
 def restore_encoder(kind: str, folder: Path) -> Encoder:
     return {cls.kind: cls for cls in _CLASSES}[kind].restore(folder)
 

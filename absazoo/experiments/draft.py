@@ -47,12 +47,16 @@ def draft_folder(
             shutil.rmtree(draft)
 
 
+def differences(earlier: dict[str, Any], now: dict[str, Any]) -> str:
+    return ", ".join(sorted(key for key in earlier | now if earlier.get(key) != now.get(key)))
+
+
 def _check_same_inputs(draft: Path, inputs: dict[str, Any], finished: str) -> None:
     if not any(draft.glob(finished)):  # nothing has been finished that could be mixed in
         write_json(draft / _BEGUN_WITH, inputs)
     earlier = json.loads((draft / _BEGUN_WITH).read_bytes())
-    if changed := sorted(key for key in earlier | inputs if earlier.get(key) != inputs.get(key)):
+    if changed := differences(earlier, inputs):
         raise UserError(
-            f"{draft} holds unfinished work that differs in: {', '.join(changed)}. Repeat its "
+            f"{draft} holds unfinished work that differs in: {changed}. Repeat its "
             "command to finish it, delete that folder, or choose another name."
         )

@@ -58,7 +58,7 @@ def evaluate(
     data = validated(DataOptions, defaults | {"task": task} | given | {"dataset": name})
     if data.task != task:
         raise UserError(f"This model was trained on the {task} task, not on {data.task}.")
-    own = _own_split(record, data, split) if record else None
+    own = own_split(record, data, split) if record else None
     if split == "val":
         sentences = own or load_dataset(data).val
     else:
@@ -102,7 +102,7 @@ def data_options_of(settings: dict[str, Any]) -> dict[str, Any]:
     return {key: it for key, it in settings.items() if key in DataOptions.model_fields}
 
 
-def _own_split(record: RunRecord, data: DataOptions, split: str) -> list[Sentence] | None:
+def own_split(record: RunRecord, data: DataOptions, split: str) -> list[Sentence] | None:
     """A run's own split is scored whole, as the run scored it and as benchmarks are published."""
     if record.dataset != data.dataset:
         return None

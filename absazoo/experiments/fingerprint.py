@@ -8,6 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 from types import ModuleType
 
+from absazoo.encoders.names import local_path
 from absazoo.encoders.parser import Parser
 from absazoo.experiments.plan import Plan
 from absazoo.storage import content_key, file_sha256
@@ -57,7 +58,8 @@ def _drawn_on(own: ModuleType) -> list[ModuleType]:
 
 def _files_digest(encoder: str) -> str | None:
     """A local encoder may change and keep its name."""
-    path = Path(encoder.removeprefix("static:").removeprefix("frozen:")).expanduser()
+    if not (path := local_path(encoder)):
+        return None
     files = sorted(path.iterdir()) if path.is_dir() else [path]
     digests = [_sha256(file, file.stat().st_mtime_ns) for file in files if file.is_file()]
     return content_key(digests) if digests else None

@@ -3,15 +3,19 @@
 import logging
 import os
 import uuid
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from functools import cache
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
+from mlflow.utils.file_utils import local_file_uri_to_path
 from sqlalchemy.exc import SQLAlchemyError
 
 from absazoo.experiments import workspace
+from absazoo.experiments.postgres import Locks, is_postgres
 from absazoo.storage import content_key
 
 EXPERIMENT = "absazoo"
@@ -31,17 +35,39 @@ def _connect(uri: str, home: Path) -> tuple[MlflowClient, str]:
     os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
     os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")  # the default waits for minutes
     home.mkdir(parents=True, exist_ok=True)
-    with FileLock(home / "mlflow.lock"):  # processes that create one database at once crash
+    with _alone(uri, home):  # processes that create one database at once crash
         client = MlflowClient(uri)
         if experiment := client.get_experiment_by_name(EXPERIMENT):
             if experiment.lifecycle_stage == "deleted":
                 client.restore_experiment(experiment.experiment_id)
             _mark_dead_runs(client, experiment.experiment_id)
             return client, experiment.experiment_id
-        artifacts = None if uri.startswith("http") else (home / "artifacts").as_uri()
+        artifacts = None
+        if not uri.startswith("http"):
+            (home / "artifacts").mkdir(exist_ok=True)
+            artifacts = (home / "artifacts").as_uri()
         # The tag opens MLflow's UI on training runs, rather than on LLM traces.
         kind = {"mlflow.experimentKind": "custom_model_development"}
         return client, client.create_experiment(EXPERIMENT, artifacts, kind)
+
+
+def takes_files() -> bool:
+    """A shared database keeps files on the disk of whoever first used it, which may not be here."""
+    if not is_postgres(workspace.tracking_uri()):
+        return True
+    client, experiment = connect()
+    location = client.get_experiment(experiment).artifact_location
+    return not location.startswith("file:") or Path(local_file_uri_to_path(location)).is_dir()
+
+
+@contextmanager
+def _alone(uri: str, home: Path) -> Iterator[None]:
+    if is_postgres(uri):
+        with closing(Locks(uri)) as locks, locks.held("mlflow"):
+            yield
+    else:
+        with FileLock(home / "mlflow.lock"):
+            yield
 
 
 class Heartbeat:

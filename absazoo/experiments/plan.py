@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib import resources
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import tomli_w
 from pydantic import Field
@@ -22,11 +22,11 @@ from absazoo.data.dataset import (
     load_test,
     name_of,
 )
-from absazoo.data.records import Splits
+from absazoo.data.records import Sentence, Splits
 from absazoo.data.splits import sample
 from absazoo.encoders.names import NO_ENCODER, family_of
 from absazoo.errors import UserError, unknown
-from absazoo.inference.hardware import Hardware, Precision
+from absazoo.inference.hardware import Hardware
 from absazoo.model import FittedModel
 from absazoo.registry import Entry, lookup
 from absazoo.validation import validated
@@ -42,7 +42,7 @@ class RunOptions(DataOptions):
     limit: Size | None = None  # training sentences
     test: bool = True
     device: str = "auto"
-    precision: Precision = "auto"
+    precision: Literal["auto", "float32", "bf16"] = "auto"  # int8 cannot train
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,7 @@ class Plan:
     options: RunOptions
     config: ModelConfig
     data: Dataset
+    test: list[Sentence] | None  # only if the run is to score it
     hardware: Hardware
 
     @property
@@ -62,10 +63,9 @@ class Plan:
     def adapted(self) -> bool:
         return self.data.task not in self.entry.model.paper.native_tasks
 
-    @cached_property
+    @property
     def splits(self) -> Splits:
-        """The test split is among them only if the run is to score it."""
-        test = {"test": load_test(self.options)} if self.options.test else {}
+        test = {} if self.test is None else {"test": self.test}
         return {"train": self.data.train, "val": self.data.val} | test
 
     @cached_property
@@ -86,8 +86,7 @@ class Plan:
 def make_plan(model: str, dataset: Any, config: str | Path | None = None, **options: Any) -> Plan:
     """Later wins: the model's defaults, the encoder's recipe, the model's, `config`, `options`."""
     entry = lookup(model)
-    given = (read_settings(Path(config)) if config else {}) | {"dataset": name_of(dataset)}
-    given |= {key: value for key, value in options.items() if value is not None}
+    given = merged(config, options) | {"dataset": name_of(dataset)}
     known = RunOptions.model_fields | entry.config.model_fields
     for key in given.keys() - known.keys():
         raise unknown("setting", key, known)
@@ -105,7 +104,13 @@ def make_plan(model: str, dataset: Any, config: str | Path | None = None, **opti
     settings = validated(entry.config, {**recipe, **entry.preset, **given})
     if not given.keys() & {"epochs", "patience"} and not run.limit:
         settings = _stretched(settings, len(data.train))
-    return Plan(entry, run, settings, data, hardware)
+    return Plan(entry, run, settings, data, load_test(run) if run.test else None, hardware)
+
+
+def merged(config: str | Path | None, options: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings of a config file, and over them the options that were given."""
+    given = {key: value for key, value in options.items() if value is not None}
+    return (read_settings(Path(config)) if config else {}) | given
 
 
 def read_settings(path: Path) -> dict[str, Any]:

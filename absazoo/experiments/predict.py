@@ -18,6 +18,8 @@ from absazoo.experiments.destinations import (
 )
 from absazoo.experiments.draft import draft_folder
 from absazoo.experiments.record import RECORD, read_record
+from absazoo.experiments.shards import label_elsewhere
+from absazoo.experiments.workers.schedule import Here, Workers
 from absazoo.inference.answer_store import open_answers
 from absazoo.inference.predictor import Predictor, output_cells, output_names
 from absazoo.inference.writers import Write, Writer, writer_for
@@ -64,9 +66,11 @@ class Job:
             self.writer = writer_for(files.output)(list(self.names.values()), typed)
         model = content_key(predictor.manifest.model_dump(mode="json"))
         self.inputs = {"model": model, "input or aspects": self._inspect()}
+        if predictor.scorer.hardware.precision == "int8":  # the others give the same labels
+            self.inputs["precision"] = "int8"
         self.key = content_key(self.inputs)
 
-    def run(self, show: Write | None = None) -> Tally | None:
+    def run(self, workers: Workers, show: Write | None = None) -> Tally | None:
         """Label, and hand each chunk to `show`. None if the files were finished already."""
         written = [is_written(path, self.key) for path in self.files.paths]
         with self._work_folder() as folder:
@@ -76,14 +80,18 @@ class Job:
             draft = folder / f"output{self.files.paths[0].suffix}" if folder else None
             with ExitStack() as stack:
                 answers = stack.enter_context(open_answers(folder and folder / _ANSWERS))
+                if not isinstance(workers, Here):
+                    rows = self.predictor.rows(self.reviews, self.aspects)
+                    label_elsewhere(self.predictor, rows, self.reviews.total, answers, workers)
                 sinks = [tally.add, *([show] if show else [])]
                 if self.writer and draft:
                     sinks.append(stack.enter_context(self.writer.open(draft)))
-                sinks.append(stack.enter_context(labelling_progress(self.reviews.total)))
+                advance = stack.enter_context(labelling_progress(self.reviews.total))
                 rows = self.predictor.rows(self.reviews, self.aspects)
                 for records in self.predictor.records(rows, self.reviews.columns, answers):
                     for sink in sinks:
                         sink(records)
+                    advance(records[-1]["row"] + 1)
             self._publish(draft, tally)
         return tally
 

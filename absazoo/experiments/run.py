@@ -4,9 +4,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from absazoo.experiments.execute import execute, identify
+from absazoo.experiments.execute import identify, training_task
 from absazoo.experiments.plan import Plan, make_plan
 from absazoo.experiments.tracking import TrackedRun
+from absazoo.experiments.workers.schedule import Here
+from absazoo.experiments.workers.task import Job
 from absazoo.experiments.workspace import new_run_folder
 from absazoo.reports.progress import TrainingProgress
 from absazoo.training.history import Observer
@@ -28,8 +30,9 @@ def run(
     With `out`, the same call carries on an interrupted run from its last finished epoch.
     """
     plan = make_plan(model, dataset, config, **options)
+    folder = new_run_folder(plan.name, out)
     with TrainingProgress() as progress:
-        return run_plan(plan, new_run_folder(plan.name, out), [progress], resumable=bool(out))
+        return Here().result(run_plan(plan, folder, [progress], resumable=bool(out)))
 
 
 def run_plan(
@@ -38,9 +41,9 @@ def run_plan(
     observers: Sequence[Observer] = (),
     tags: Mapping[str, str] | None = None,
     resumable: bool = True,
-) -> dict[str, Any]:
+) -> Job[dict[str, Any]]:
     identity = identify(plan)
     with TrackedRun(identity, tags) as tracked:
-        record = execute(plan, identity, folder, [tracked, *observers], resumable)
+        record = yield training_task(plan, identity.uid, folder, [tracked, *observers], resumable)
         tracked.finish(record, folder)
     return {"run_dir": str(folder), "mlflow_run_id": tracked.id} | record.model_dump(mode="json")

@@ -1,22 +1,21 @@
 """A stored Optuna study: which values to try next, when to give a trial up, and what came of it."""
 
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 import numpy as np
 import optuna
 from optuna.pruners import MedianPruner
 from optuna.samplers import BaseSampler, RandomSampler, TPESampler
 from optuna.trial import FrozenTrial, TrialState, create_trial
-from sqlalchemy import URL
 
 from absazoo.experiments.search_space import Params, Space, grid_of, holds, is_finite, tidy
+from absazoo.experiments.signals import uninterrupted
+from absazoo.experiments.study_store import StudyStore
 from absazoo.experiments.tracking import Pruned
 from absazoo.experiments.trial import Outcome
 from absazoo.reports.tuning import TrialRow
 from absazoo.training.history import Epoch, Observer
 
-_NAME = "search"
 _EXPLORING_TRIALS = 5  # TPE draws at random, and nothing is pruned, until this many have ended
 _RANDOM_DRAWS = 50  # in place of values that have been tried
 _STATES = {"finished": TrialState.COMPLETE, "pruned": TrialState.PRUNED, "failed": TrialState.FAIL}
@@ -26,26 +25,25 @@ class Study:
     """A trial stays open until it is told its outcome, so an interrupted one keeps its number."""
 
     def __init__(
-        self, file: Path, space: Space, default: Params, seed: int, epochs: int, grid: bool
+        self, store: StudyStore, space: Space, default: Params, seed: int, epochs: int, grid: bool
     ) -> None:
-        optuna.logging.set_verbosity(optuna.logging.WARNING)
         self.space, self._default, self._seed, self._grid = space, default, seed, grid
-        address = URL.create("sqlite", database=str(file)).render_as_string()
-        self._storage = optuna.storages.RDBStorage(address)
-        self._study = optuna.create_study(
-            storage=self._storage,
-            study_name=_NAME,
-            direction="maximize",
-            pruner=MedianPruner(_EXPLORING_TRIALS, n_warmup_steps=max(2, epochs // 4)),
-            load_if_exists=True,
-        )
-
-    def close(self) -> None:
-        self._storage.remove_session()
-        self._storage.engine.dispose()
+        self._store = store
+        self._study = store.open(MedianPruner(_EXPLORING_TRIALS, max(2, epochs // 4)))
+        self._claimed: set[int] = set()
 
     def rows(self) -> list[TrialRow]:
         return [_row(trial) for trial in self._study.get_trials(deepcopy=False)]
+
+    def claim(self, total: int) -> TrialRow | None:
+        """One of the first `total` trials to work on: an interrupted one, else a new one."""
+        with self._store.alone():
+            rows = self.rows()
+            free = (it for it in rows[:total] if it.state == "open" and self._take(it))
+            row = next(free, None)
+            if not row and len(rows) < total and (row := self.ask()):
+                self._take(row)
+        return row
 
     def ask(self) -> TrialRow | None:
         """Open a trial with values that no other has; None if the space has no more."""
@@ -70,9 +68,10 @@ class Study:
         return _Referee(self._open(number), monitor, prunes=not self._grid)
 
     def tell(self, number: int, outcome: Outcome) -> TrialRow:
-        if outcome.error:
-            self._open(number).set_user_attr("error", outcome.error)
-        return _row(self._study.tell(number, outcome.value, _STATES[outcome.state]))
+        with uninterrupted():
+            if outcome.error:
+                self._open(number).set_user_attr("error", outcome.error)
+            return _row(self._study.tell(number, outcome.value, _STATES[outcome.state]))
 
     def importances(self) -> dict[str, float]:
         """Empty until there are two fields to weigh, and enough scores to weigh them by."""
@@ -116,10 +115,14 @@ class Study:
                 study.add_trial(trial)
         return study
 
+    def _take(self, row: TrialRow) -> bool:
+        if row.number in self._claimed or not self._store.take(row.number):
+            return False
+        self._claimed.add(row.number)
+        return True
+
     def _open(self, number: int) -> optuna.Trial:
-        study = self._storage.get_study_id_from_name(_NAME)
-        trial = self._storage.get_trial_id_from_study_id_trial_number(study, number)
-        return optuna.Trial(self._study, trial)
+        return optuna.Trial(self._study, self._store.trial_id(number))
 
 
 class _Referee(Observer):
@@ -135,11 +138,8 @@ class _Referee(Observer):
         self._best = max(self._best, epoch.val[self._monitor])
         if epoch.number > self._heard:  # a resumed trial replays its earlier epochs
             self._trial.report(self._best, epoch.number)
-        if (
-            self._prunes
-            and self._heard <= epoch.number < self._epochs
-            and self._trial.should_prune()
-        ):
+        is_due = self._prunes and self._heard <= epoch.number < self._epochs
+        if is_due and self._trial.should_prune():
             raise Pruned
 
 

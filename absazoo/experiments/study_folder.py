@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,9 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from absazoo.errors import UserError
-from absazoo.experiments.record import CONFIG, MODEL
+from absazoo.experiments.draft import differences
+from absazoo.experiments.plan import Plan
+from absazoo.experiments.record import MODEL
 from absazoo.reports.terminal import say
 from absazoo.reports.tuning import TrialRow, best_of
 from absazoo.storage import write_json, write_text
@@ -19,6 +21,7 @@ DEFINITION = "study.json"
 DATABASE = "study.db"
 BEST_CONFIG = "best.toml"
 RESULT = "result.json"
+_TRIALS = "trials"
 
 
 @contextmanager
@@ -34,7 +37,7 @@ def claimed(folder: Path, definition: dict[str, Any]) -> Iterator[None]:
         say(f"Waiting for another process, which is working on {folder}.", stderr=True)
         lock.acquire()
     try:
-        if not (folder / DATABASE).exists():
+        if not (folder / DATABASE).exists() and not (folder / _TRIALS).exists():
             write_json(folder / DEFINITION, definition)
         _check_same(folder, definition)
         yield
@@ -43,15 +46,15 @@ def claimed(folder: Path, definition: dict[str, Any]) -> Iterator[None]:
 
 
 def trial_folder(folder: Path, number: int) -> Path:
-    return folder / "trials" / f"{number:03d}"
+    return folder / _TRIALS / f"{number:03d}"
 
 
-def keep_the_best(folder: Path, rows: Sequence[TrialRow]) -> None:
+def keep_the_best(
+    folder: Path, rows: Sequence[TrialRow], plan_with: Callable[[dict[str, Any]], Plan]
+) -> None:
     """Write the best trial's settings, and delete the weights of every other that has ended."""
-    best = best_of(rows)
-    if best:
-        settings = (trial_folder(folder, best.number) / CONFIG).read_text(encoding="utf-8")
-        write_text(folder / BEST_CONFIG, settings)
+    if best := best_of(rows):
+        write_text(folder / BEST_CONFIG, plan_with(best.params).toml())
     for row in rows:
         if row.state != "open":
             run = trial_folder(folder, row.number)
@@ -65,10 +68,8 @@ def _check_same(folder: Path, definition: dict[str, Any]) -> None:
         earlier = dict(json.loads((folder / DEFINITION).read_bytes()))
     except (OSError, ValueError) as error:
         raise UserError(f"The search in {folder} is damaged: {error}") from error
-    if changed := sorted(
-        it for it in earlier | definition if earlier.get(it) != definition.get(it)
-    ):
+    if changed := differences(earlier, definition):
         raise UserError(
-            f"{folder} holds a search that differs in: {', '.join(changed)}. Repeat that search's "
+            f"{folder} holds a search that differs in: {changed}. Repeat that search's "
             "command to carry it on, or choose another --out."
         )

@@ -14,7 +14,7 @@ from mlflow.utils.mlflow_tags import MLFLOW_PARENT_RUN_ID, MLFLOW_RUN_NAME
 
 from absazoo.errors import UserError
 from absazoo.evaluation.metrics import headline
-from absazoo.experiments.mlflow_store import STORE_ERRORS, Heartbeat, connect
+from absazoo.experiments.mlflow_store import STORE_ERRORS, Heartbeat, connect, takes_files
 from absazoo.experiments.record import RunIdentity, RunRecord, read_record
 from absazoo.experiments.signals import uninterrupted
 from absazoo.reports.plots import as_svg, confusion_figure
@@ -90,7 +90,7 @@ class MlflowRun:
 
     @_while_reachable
     def log_files(self, files: Iterable[Path]) -> None:
-        for file in files:
+        for file in files if takes_files() else ():
             connect()[0].log_artifact(self.id, str(file))
 
     @_while_reachable
@@ -186,11 +186,12 @@ class TrackedRun(MlflowRun, Observer):
         results = record.model_dump(include=_COSTS) | _prefixed("best/val_", headline(record.val))
         tested = _prefixed("test/", headline(record.test or {}))
         self.log_metrics(results | tested, step=len(record.history))
-        self.set_tags({"run_dir": folder})
+        self.set_tags({"run_dir": folder} | record.model_dump(include=_MACHINE_TAGS))
         self.log_files(sorted(path for path in folder.iterdir() if path.is_file()))
         split, scores = ("test", record.test) if record.test else ("val", record.val)
         figure = confusion_figure(scores["confusion"], record.labels, f"{record.model}, {split}")
-        connect()[0].log_text(self.id, as_svg(figure), "confusion.svg")
+        if takes_files():
+            connect()[0].log_text(self.id, as_svg(figure), "confusion.svg")
         self._end_time = int((record.started + record.seconds) * 1000)
 
 

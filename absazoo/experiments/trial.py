@@ -8,11 +8,12 @@ from typing import Any, Literal
 
 from pydantic import ValidationError
 
-from absazoo.errors import UserError, resource_fault
+from absazoo.errors import Fault, UserError, resource_fault
 from absazoo.experiments.plan import make_plan
 from absazoo.experiments.record import RECORD, read_record
 from absazoo.experiments.run import run_plan
 from absazoo.experiments.tracking import Pruned, log_folder
+from absazoo.experiments.workers.task import Job
 from absazoo.training.history import Observer
 from absazoo.training.loop import DivergedError
 
@@ -35,12 +36,8 @@ class Outcome:
     error: str | None = None
 
 
-def carry_out(trial: Trial, observers: Sequence[Observer] = ()) -> Outcome:
+def carry_out(trial: Trial, observers: Sequence[Observer] = ()) -> Job[Outcome]:
     """A fault of the trial's own values is an outcome. One that any trial would meet is raised."""
-    if (trial.folder / RECORD).is_file():  # the process died before the study heard of it
-        with suppress(UserError):
-            log_folder(trial.folder, trial.tags)
-        return _finished(trial.folder)
     try:
         plan = make_plan(trial.model, trial.dataset, None, **trial.options | {"test": False})
     except UserError as error:
@@ -51,8 +48,14 @@ def carry_out(trial: Trial, observers: Sequence[Observer] = ()) -> Outcome:
         raise UserError(
             f"{trial.dataset} changed during the search. Restore it to carry on, or start again."
         )
+    if (trial.folder / RECORD).is_file():  # the process died before the study heard of it
+        if read_record(trial.folder).settings != plan.settings():
+            raise UserError(f"{trial.folder} is left from a study that is gone. Move it away.")
+        with suppress(UserError):
+            log_folder(trial.folder, trial.tags)
+        return _finished(trial.folder)
     try:
-        run_plan(plan, trial.folder, observers, trial.tags)
+        yield from run_plan(plan, trial.folder, observers, trial.tags)
     except Pruned:
         return Outcome("pruned")
     except Exception as error:
@@ -72,7 +75,7 @@ def _own_fault(error: Exception, trial: Trial) -> str | None:
     if isinstance(error, DivergedError):
         return str(error)
     if fault := resource_fault(error):
-        return "Out of memory." if "memory" in fault else None
+        return "Out of memory." if fault is Fault.MEMORY else None
     if trial.is_default or any(isinstance(it, OSError) for it in (error, error.__cause__)):
         return None
     return str(error) if isinstance(error, UserError) else repr(error)

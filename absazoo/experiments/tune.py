@@ -1,6 +1,7 @@
 """`absazoo.tune`: search a model's settings for the best validation score."""
 
-from collections.abc import Iterator, Mapping
+import time
+from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
@@ -9,13 +10,16 @@ from typing import Any
 from absazoo.errors import UserError
 from absazoo.experiments import study_folder, workspace
 from absazoo.experiments.fingerprint import fingerprint
-from absazoo.experiments.plan import Plan, make_plan, read_settings
+from absazoo.experiments.plan import Plan, make_plan, merged
 from absazoo.experiments.search_space import Space, describe, grid_of, space_of
 from absazoo.experiments.study import Study
 from absazoo.experiments.study_folder import keep_the_best, trial_folder
+from absazoo.experiments.study_store import StudyStore, shared_address
 from absazoo.experiments.tracking import ParentRun
 from absazoo.experiments.trial import Trial, carry_out
-from absazoo.reports.progress import TrainingProgress
+from absazoo.experiments.workers import open_workers
+from absazoo.experiments.workers.schedule import Workers
+from absazoo.experiments.workers.task import Job
 from absazoo.reports.tuning import TrialRow, announce_search, announce_trial, best_of, show_outcome
 from absazoo.reports.tuning_plots import save_plots
 from absazoo.storage import content_key, write_json
@@ -38,17 +42,34 @@ def tune(
 
     `dataset`, `config` and `options` are as for `run`; what they set is not searched. `space` maps
     a setting to a range such as "1:4:0.5", a list of values, a `Uniform` or a `Choice`. The same
-    call carries on an earlier search. Returns what `absazoo tune --json` prints.
+    call carries on an earlier search. `jobs`, `ray`, `threads` and `gpus` spread the trials over
+    workers. Returns what `absazoo tune --json` prints.
     """
+    given = merged(config, options)
+    with open_workers(given) as workers:
+        return search(model, dataset, given, workers, trials, out, space, grid)
+
+
+def search(
+    model: str,
+    dataset: Any,
+    options: Mapping[str, Any],
+    workers: Workers,
+    trials: int | None,
+    out: str | Path | None = None,
+    space: Mapping[str, Any] | None = None,
+    grid: bool = False,
+) -> dict[str, Any]:
     if trials is not None and trials < 1:
         raise UserError(f"A search needs at least one trial, not {trials}.")
-    given = read_settings(Path(config)) if config else {}
-    given |= {key: value for key, value in options.items() if value is not None} | {"test": False}
+    given = {key: it for key, it in options.items() if key != "dataset"} | {"test": False}
     plan = make_plan(model, dataset, **given)
     searched, pinned = space_of(plan, given, space or {})
-    if pinned:
-        given |= pinned
-        plan = make_plan(model, plan.options.dataset, **given)
+
+    def plan_with(params: Mapping[str, Any]) -> Plan:
+        return make_plan(model, plan.options.dataset, **{**given, **pinned, **params})
+
+    plan = plan_with({}) if pinned else plan
     default = {name: getattr(plan.config, name) for name in searched}
     if grid:
         points = [default, *(it for it in grid_of(searched, plan.options.seed) if it != default)]
@@ -56,33 +77,39 @@ def tune(
     total = trials or DEFAULT_TRIALS
 
     definition = _definition(plan, searched, grid)
-    name, key = f"tune-{plan.name}", content_key(definition)
+    name, key, monitor = f"tune-{plan.name}", content_key(definition), plan.config.monitor
     folder = Path(out or workspace.home() / "studies" / f"{name}-{key[:10]}").expanduser().resolve()
-    database, monitor = folder / study_folder.DATABASE, plan.config.monitor
+
+    def try_out(row: TrialRow) -> Job[None]:
+        tags = parent.child_tags(f"{plan.entry.name}-trial{row.number}")
+        trial = Trial(
+            model,
+            plan.options.dataset,
+            given | pinned | row.params,
+            plan.checksums,
+            trial_folder(folder, row.number),
+            tags | {"trial": str(row.number)},
+            is_default=row.number == 0,
+        )
+        announce_trial(row)
+        with workers.progress() as progress:
+            outcome = yield from carry_out(trial, [progress, study.referee(row.number, monitor)])
+        show_outcome(study.tell(row.number, outcome), monitor)
+        keep_the_best(folder, study.rows(), plan_with)
+
     with (
         study_folder.claimed(folder, definition),
-        closing(
-            Study(database, searched, default, plan.options.seed, plan.config.epochs, grid)
-        ) as study,
+        closing(StudyStore(folder / study_folder.DATABASE, f"{name}-{key[:10]}")) as store,
         _parent_run(name, content_key([key, str(folder)]), plan, definition["space"]) as parent,
     ):
+        study = Study(store, searched, default, plan.options.seed, plan.config.epochs, grid)
         announce_search(definition["space"], study.rows(), total, folder)
-        for row in _open_trials(study, total):
-            tags = parent.child_tags(f"{plan.entry.name}-trial{row.number}")
-            trial = Trial(
-                model,
-                plan.options.dataset,
-                given | row.params,
-                plan.checksums,
-                trial_folder(folder, row.number),
-                tags | {"trial": str(row.number)},
-                is_default=row.number == 0,
-            )
-            announce_trial(row)
-            with TrainingProgress() as progress:
-                outcome = carry_out(trial, [progress, study.referee(row.number, monitor)])
-            show_outcome(study.tell(row.number, outcome), monitor)
-            keep_the_best(folder, study.rows())
+        while True:
+            workers.finish(map(try_out, iter(lambda: study.claim(total), None)))
+            if all(row.state != "open" for row in study.rows()[:total]):
+                break
+            time.sleep(1)  # someone else has the rest, and may yet die over them
+        keep_the_best(folder, study.rows(), plan_with)
         return _conclude(study, plan, folder, parent)
 
 
@@ -95,6 +122,7 @@ def _definition(plan: Plan, space: Space, grid: bool) -> dict[str, Any]:
         **fingerprint(plan),
         **{f"{split} data": digest for split, digest in plan.checksums.items()},
         **plan.settings(),
+        **({"shared": True} if shared_address() else {}),
     }
 
 
@@ -105,16 +133,8 @@ def _parent_run(name: str, key: str, plan: Plan, space: Mapping[str, str]) -> Pa
     return ParentRun(name, key, about | {"kind": "search"}, about | ranges)
 
 
-def _open_trials(study: Study, total: int) -> Iterator[TrialRow]:
-    """Those that were interrupted, then new ones."""
-    yield from (row for row in study.rows()[:total] if row.state == "open")
-    while len(study.rows()) < total and (row := study.ask()):
-        yield row
-
-
 def _conclude(study: Study, plan: Plan, folder: Path, parent: ParentRun) -> dict[str, Any]:
     rows = [row for row in study.rows() if row.state != "open"]
-    keep_the_best(folder, rows)
     if not (best := best_of(rows)):
         raise UserError(
             f"Every trial in {folder} failed; the first with: {rows[0].error}\n"
@@ -124,6 +144,7 @@ def _conclude(study: Study, plan: Plan, folder: Path, parent: ParentRun) -> dict
     ranges = {name: describe(values) for name, values in study.space.items()}
     logarithmic = {name for name, values in ranges.items() if values.endswith(":log")}
     plots = save_plots(folder, rows, importances, logarithmic, monitor)
+    best_run = trial_folder(folder, best.number)
     result = {
         "model": plan.entry.name,
         "dataset": plan.options.dataset,
@@ -142,12 +163,12 @@ def _conclude(study: Study, plan: Plan, folder: Path, parent: ParentRun) -> dict
         "history": [asdict(row) for row in rows],
         "study_dir": str(folder),
         "best_config": str(folder / study_folder.BEST_CONFIG),
-        "best_run_dir": str(trial_folder(folder, best.number)),
+        "best_run_dir": str(best_run) if best_run.is_dir() else None,  # None: a colleague's
         "plots": [str(plot) for plot in plots],
         "mlflow_run_id": parent.id,
     }
     write_json(folder / study_folder.RESULT, result)
     parent.log_metrics({f"best/val_{monitor}": best.value or 0.0}, step=len(rows))
-    parent.set_tags({"best_trial": best.number, "run_dir": result["best_run_dir"]})
+    parent.set_tags({"best_trial": best.number, "run_dir": best_run})
     parent.log_files([folder / study_folder.BEST_CONFIG, folder / study_folder.RESULT, *plots])
     return result

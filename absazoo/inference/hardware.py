@@ -9,28 +9,32 @@ from typing import Literal, Self
 import psutil
 import torch
 
+from absazoo.encoders.linear import HAS_ONEDNN
 from absazoo.errors import UserError
 
-Precision = Literal["auto", "float32", "bf16"]
+Precision = Literal["auto", "float32", "bf16", "int8"]
 
 
 @dataclass(frozen=True)
 class Hardware:
     device: torch.device
-    precision: Literal["float32", "bf16"]
+    precision: Literal["float32", "bf16", "int8"]
 
     @classmethod
     def choose(cls, device: str = "auto", precision: Precision = "auto") -> Self:
         chosen = _device(device)
         if precision == "auto":
             precision = "bf16" if has_bf16(chosen) else "float32"
-        if precision not in ("float32", "bf16"):
-            raise UserError(f"Unknown precision {precision!r}. Use auto, float32 or bf16.")
+        if precision not in ("float32", "bf16", "int8"):
+            raise UserError(f"Unknown precision {precision!r}. Use auto, float32, bf16 or int8.")
+        if precision == "int8" and not (chosen.type == "cpu" and HAS_ONEDNN):
+            raise UserError("int8 needs an x86 CPU with AVX2, and --device cpu if there is a GPU.")
         _keep_few_kernels()
         return cls(chosen, precision)
 
     def autocast(self) -> torch.autocast:
-        return torch.autocast(self.device.type, torch.bfloat16, enabled=self.precision == "bf16")
+        in_bf16 = has_bf16(self.device) if self.precision == "int8" else self.precision == "bf16"
+        return torch.autocast(self.device.type, torch.bfloat16, enabled=in_bf16)
 
     @property
     def name(self) -> str:

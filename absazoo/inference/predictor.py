@@ -12,7 +12,7 @@ from absazoo.data.records import Aspect
 from absazoo.data.reviews import Review, Reviews, open_reviews
 from absazoo.errors import UserError, unknown
 from absazoo.inference import saved_model
-from absazoo.inference.answer_store import AnswerStore, open_answers
+from absazoo.inference.answer_store import Answers, AnswerStore, open_answers
 from absazoo.inference.findings import Question
 from absazoo.inference.hardware import Hardware
 from absazoo.inference.opinions import OPINION_KEYS, Record, label_chunk
@@ -70,9 +70,8 @@ class Predictor:
         """The rows' records, in order and a chunk at a time."""
         names = output_names(columns)
         for chunk in _chunks(rows):
-            questions = dict.fromkeys(question for _, question in chunk)
-            known = answers.known(questions)
-            if new := [question for question in questions if question not in known]:
+            known = answers.known({question for _, question in chunk})
+            if new := _unanswered(chunk, known):
                 fresh = dict(zip(new, label_chunk(self.scorer, new), strict=True))
                 answers.keep(fresh)
                 known |= fresh
@@ -81,6 +80,14 @@ class Predictor:
                 cells = output_cells(review, names)
                 records += ({"row": review.row, **cells, **it} for it in known[question])
             yield records
+
+    def unanswered(
+        self, rows: Iterable[Row], answers: AnswerStore
+    ) -> Iterator[tuple[int, list[Question]]]:
+        """What `records` would have to label, in the same chunks, each with its last row."""
+        for chunk in _chunks(rows):
+            if new := _unanswered(chunk, answers.known(question for _, question in chunk)):
+                yield chunk[-1][0].row, new
 
     def cannot_find(self) -> UserError:
         schema = self.scorer.schema
@@ -156,6 +163,10 @@ def _chunks(rows: Iterable[Row]) -> Iterator[list[Row]]:
             chunk, characters = [], 0
     if chunk:
         yield chunk
+
+
+def _unanswered(chunk: list[Row], known: Answers) -> list[Question]:
+    return list(dict.fromkeys(question for _, question in chunk if question not in known))
 
 
 def _sound(cell: Any) -> Any:

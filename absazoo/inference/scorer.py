@@ -38,6 +38,8 @@ class Scorer:
         self, model: Model, hardware: Hardware, calibration: Calibration | None = None
     ) -> None:
         self.model, self.hardware = model.to(hardware.device), hardware
+        if hardware.precision == "int8":
+            model.encoder.quantise()
         self.schema = model.schema
         self.calibration = calibration or Calibration()
         self.batcher = Batcher(model, hardware.device)
@@ -47,7 +49,7 @@ class Scorer:
         if self.model.training:  # each call of `eval` makes a model drop what it has cached
             self.model.eval()
         answers = self._pass(examples, find, self.hardware)
-        if self.hardware.precision != "float32":
+        if self.hardware.precision == "bf16":
             # Rounding depends on the batch; a label must not.
             close = [index for index, answer in enumerate(answers) if self._is_near_tie(answer)]
             exact = replace(self.hardware, precision="float32")

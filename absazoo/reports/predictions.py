@@ -13,7 +13,6 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemaining
 from absazoo.data.records import Schema
 from absazoo.inference.opinions import OPINION_KEYS, Record, sureness
 from absazoo.inference.saved_model import Manifest
-from absazoo.inference.writers import Write
 from absazoo.reports.html import render
 from absazoo.reports.terminal import say, show_table
 
@@ -127,7 +126,7 @@ def show_tally(tally: Tally) -> None:
 
 
 @contextmanager
-def labelling_progress(total: int) -> Iterator[Write]:
+def labelling_progress(total: int) -> Iterator[Callable[[int], None]]:
     """On standard error: a bar on a terminal, and elsewhere a line now and then."""
     console = Console(stderr=True)
     columns = ("labelling", BarColumn(), MofNCompleteColumn(), "rows", TimeRemainingColumn())
@@ -141,9 +140,8 @@ def labelling_progress(total: int) -> Iterator[Write]:
     )
     task, last_line = progress.add_task("", total=total), time.monotonic()
 
-    def advance(records: Sequence[Record]) -> None:
+    def advance(done: int) -> None:
         nonlocal last_line
-        done = records[-1]["row"] + 1
         progress.update(task, completed=done)
         if progress.disable and time.monotonic() - last_line > _SECONDS_BETWEEN_LINES:
             say(f"labelled {done:,} of {total:,} rows", stderr=True)

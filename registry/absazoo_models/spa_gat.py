@@ -96,11 +96,3 @@ class SpaGat(Model):
         logits = self.classify(self.dropout(torch.cat([aspect, pooled], -1)))
         graph = masked_mean(edges[view.row_of], view.span)
         return Output(logits, {"sentiment": weights, "graph": graph})
-
-    @torch.no_grad()
-    def tracked(self) -> dict[str, float]:
-        return {
-            f"{name.removesuffix('.entmax').replace('.', '_')}_alpha": float(layer.alpha)
-            for name, layer in self.named_modules()
-            if isinstance(layer, Entmax) and layer.fixed is None
-        }

@@ -28,7 +28,7 @@ def trained(monkeypatch):
     """The names of the runs that are really trained."""
     names, run_plan = [], cells.run_plan
     monkeypatch.setattr(
-        cells, "run_plan", lambda plan, *rest: (names.append(plan.name), run_plan(plan, *rest))
+        cells, "run_plan", lambda plan, *rest: names.append(plan.name) or run_plan(plan, *rest)
     )
     return names
 
@@ -235,3 +235,12 @@ def test_options_cannot_pretend_to_change_finished_runs(ranked, cli):
     run = folders(rows_of(ranked)["svm"])[0]
     assert "--test-on" in cli("compare", run, "--dataset", "mams").stderr
     assert "cannot change a finished run" in cli("compare", run, "--epochs", 9).stderr
+
+
+def test_runs_that_left_the_test_unread_can_be_tested_together_at_the_end():
+    untested = absazoo.run("svm", "demo", test=False)
+    tables = absazoo.compare([untested["run_dir"]], test_on="demo")["tables"]
+    tested = absazoo.run("svm", "demo")["test"]
+    assert [table["split"] for table in tables] == ["val", "test"]
+    assert (tables[1]["n"], tables[1]["trained_on_removed"]) == (tested["n"], None)
+    assert tables[1]["rows"][0]["estimates"]["accuracy"]["mean"] == pytest.approx(tested["accuracy"])

@@ -4,6 +4,7 @@ import pytest
 from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
 
 from absazoo.experiments.study import Study
+from absazoo.experiments.study_store import StudyStore
 from absazoo.experiments.tracking import Pruned
 from absazoo.experiments.trial import Outcome
 from absazoo.reports.tuning import best_of
@@ -19,8 +20,8 @@ def study(tmp_path):
 
     def open_(space=PLANE, default=None, name="study.db", grid=False):
         default = default or {"x": 0.1, "y": 0.1}
-        opened.append(Study(tmp_path / name, space, default, seed=0, epochs=4, grid=grid))
-        return opened[-1]
+        opened.append(StudyStore(tmp_path / name, name))
+        return Study(opened[-1], space, default, seed=0, epochs=4, grid=grid)
 
     yield open_
     for it in opened:

@@ -3,29 +3,32 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 from typing import Any, TypeVar
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 from pydantic import TypeAdapter
 
 from absazoo.data.catalogue import CATALOGUE
-from absazoo.data.dataset import DataOptions, checksum, load_labelled, load_test
+from absazoo.data.dataset import DataOptions, checksum, load_labelled
+from absazoo.data.labelled import respell
 from absazoo.data.options import ReadOptions
 from absazoo.data.records import Aspect, Sentence
 from absazoo.data.splits import sample
-from absazoo.errors import UserError, resource_fault
+from absazoo.errors import Fault, UserError, resource_fault
 from absazoo.evaluation.exam import Prediction
 from absazoo.evaluation.faithfulness import Faithfulness, faithfulness
 from absazoo.experiments import workspace
-from absazoo.experiments.evaluate import Examined, data_options_of, examine
-from absazoo.experiments.plan import Plan, make_plan
+from absazoo.experiments.evaluate import Examined, data_options_of, examine, own_split
+from absazoo.experiments.plan import make_plan
 from absazoo.experiments.record import RECORD, RunRecord, read_predictions, read_record
 from absazoo.experiments.run import run_plan
 from absazoo.experiments.tracking import log_folder
+from absazoo.experiments.workers.task import Job, Site, Task
 from absazoo.inference.scorer import Scorer
+from absazoo.registry import lookup
 from absazoo.storage import content_key, write_text
 from absazoo.training.history import Observer
 from absazoo.validation import validated
@@ -67,16 +70,16 @@ class Outcome:
 
 def carry_out(
     cell: Cell, observers: Sequence[Observer] = (), tags: Mapping[str, str] | None = None
-) -> Outcome:
+) -> Job[Outcome]:
     """Train unless that is done, then assess. Work that is finished is read back, not repeated."""
     outcome = Outcome()
     try:
         if not cell.is_trained:
-            _train(cell, observers, tags)
+            yield from _train(cell, observers, tags)
         elif tags:  # the process may have died before MLflow heard of the result
             with suppress(UserError):
                 log_folder(cell.folder, tags)
-        _assess(cell, outcome)
+        yield from _assess(cell, outcome)
     except Exception as error:
         outcome.error = reason_of(error)
     return outcome
@@ -85,16 +88,9 @@ def carry_out(
 def reason_of(error: Exception) -> str:
     """Why one model failed. A full disk would fail them all, so it is raised again."""
     fault = resource_fault(error)
-    if fault and "disk" in fault:
+    if fault is Fault.DISK:
         raise error
     return fault or (str(error) if isinstance(error, UserError) else repr(error))
-
-
-def checksums_of(plan: Plan) -> dict[str, str]:
-    splits = {"train": plan.data.train, "val": plan.data.val}
-    if plan.options.test:
-        splits["test"] = load_test(plan.options)
-    return {split: checksum(sentences) for split, sentences in splits.items()}
 
 
 def other_data(dataset: str, settings: dict[str, Any]) -> DataOptions:
@@ -104,47 +100,61 @@ def other_data(dataset: str, settings: dict[str, Any]) -> DataOptions:
     return validated(DataOptions, options | {"dataset": dataset})
 
 
-def _train(cell: Cell, observers: Sequence[Observer], tags: Mapping[str, str] | None) -> None:
+def _train(cell: Cell, observers: Sequence[Observer], tags: Mapping[str, str] | None) -> Job[None]:
     cell.folder.parent.mkdir(parents=True, exist_ok=True)
     # Comparisons that share a cell wait for each other, and then both have it.
-    with FileLock(cell.folder.with_name(f".{cell.folder.name}.lock")):
-        if cell.is_trained:
-            return
-        plan = make_plan(cell.model, cell.dataset, **cell.options)
-        if checksums_of(plan) != cell.checksums:
-            raise UserError(f"{cell.dataset} changed during the comparison. Repeat the command.")
-        run_plan(plan, cell.folder, observers, tags)
+    lock = FileLock(cell.folder.with_name(f".{cell.folder.name}.lock"))
+    while not lock.is_locked:
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            yield None
+    try:
+        if not cell.is_trained:
+            plan = make_plan(cell.model, cell.dataset, **cell.options)
+            if plan.checksums != cell.checksums:
+                raise UserError(
+                    f"{cell.dataset} changed during the comparison. Repeat the command."
+                )
+            yield from run_plan(plan, cell.folder, observers, tags)
+    finally:
+        lock.release()
 
 
-def _assess(cell: Cell, outcome: Outcome) -> None:
-    @cache
-    def scorer() -> Scorer:
-        hardware = {key: it for key, it in cell.options.items() if key in ("device", "precision")}
-        return workspace.load(cell.folder, **hardware).scorer
-
-    def examined_on(dataset: str) -> Examined:
-        data = other_data(dataset, record.settings)
-        return _kept(
-            [record.uid, dataset, checksum(load_labelled(data))],
-            TypeAdapter(Examined),
-            lambda: examine(
-                scorer(), dataset, load_labelled(data, scorer().schema.categories), cell.folder
-            ),
-        )
-
+def _assess(cell: Cell, outcome: Outcome) -> Job[None]:
     outcome.record = record = read_record(cell.folder)
     outcome.own = own = _read_back(cell, record)
     for dataset in cell.test_on:
         try:
-            outcome.elsewhere[dataset] = examined_on(dataset)
+            data = other_data(dataset, record.settings)
+            untested = None if record.test else own_split(record, data, "test")
+            sentences = untested or load_labelled(data)
+            outcome.elsewhere[dataset] = yield from _kept(
+                cell,
+                [record.uid, dataset, checksum(sentences)],
+                TypeAdapter(Examined),
+                partial(_examine, dataset, sentences, bool(untested)),
+            )
         except UserError as error:  # this dataset's own trouble
             outcome.refused[dataset] = str(error)
     if "sentiment" in own.scores.get("attention_zeros", ()):
-        outcome.faithfulness = _kept(
+        outcome.faithfulness = yield from _kept(
+            cell,
             [record.uid, cell.split, "faithfulness"],
             TypeAdapter(Faithfulness | None),
-            lambda: faithfulness(scorer(), sample(_sentences(own.predictions), _PROBED_SENTENCES)),
+            partial(_probe, sample(_sentences(own.predictions), _PROBED_SENTENCES)),
         )
+
+
+def _examine(
+    dataset: str, sentences: list[Sentence], whole: bool, scorer: Scorer, run: Path
+) -> Examined:
+    sentences = respell(sentences, scorer.schema.categories)
+    return examine(scorer, dataset, sentences, None if whole else run)
+
+
+def _probe(sentences: list[Sentence], scorer: Scorer, _: Path) -> Faithfulness | None:
+    return faithfulness(scorer, sentences)
 
 
 def _read_back(cell: Cell, record: RunRecord) -> Examined:
@@ -159,15 +169,21 @@ def _read_back(cell: Cell, record: RunRecord) -> Examined:
     return Examined(scores, predictions)
 
 
-def _kept(key: list[str], kind: TypeAdapter[Kept], compute: Callable[[], Kept]) -> Kept:
+def _kept(
+    cell: Cell, key: list[str], kind: TypeAdapter[Kept], assess: Callable[[Scorer, Path], Kept]
+) -> Job[Kept]:
     """Kept in the workspace, since a finished run's folder never changes."""
     path = workspace.home() / "assessments" / f"{content_key(key)}.json"
-    try:
+    with suppress(OSError, ValueError):  # absent or damaged
         return kind.validate_json(path.read_bytes())
-    except (OSError, ValueError):  # absent or damaged
-        value = compute()
+    value: Kept = yield Task(partial(_assess_at, cell, assess), lookup(cell.model), [cell.folder])
     write_text(path, kind.dump_json(value).decode())
     return value
+
+
+def _assess_at(cell: Cell, assess: Callable[[Scorer, Path], Kept], site: Site) -> Kept:
+    run, device = site.path(cell.folder), site.device or cell.options.get("device", "auto")
+    return assess(workspace.load(run, device, cell.options.get("precision", "auto")).scorer, run)
 
 
 def _sentences(predictions: Sequence[Prediction]) -> list[Sentence]:

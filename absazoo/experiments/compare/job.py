@@ -12,12 +12,14 @@ from absazoo.experiments.compare.lineup import Contender
 from absazoo.experiments.compare.request import Budget, Competitor, contenders_of
 from absazoo.experiments.compare.standings import tables_of
 from absazoo.experiments.compare.suites import Suite, load_suite
-from absazoo.experiments.plan import read_settings
+from absazoo.experiments.plan import merged
 from absazoo.experiments.tracking import ParentRun
-from absazoo.experiments.tune import tune as search
+from absazoo.experiments.tune import search
+from absazoo.experiments.workers import open_workers
+from absazoo.experiments.workers.schedule import Workers
+from absazoo.experiments.workers.task import Job
 from absazoo.reports.comparison.files import REPORT, RESULTS, write_files
 from absazoo.reports.comparison.results import Comparison
-from absazoo.reports.progress import TrainingProgress
 from absazoo.reports.terminal import say
 from absazoo.storage import content_key
 from absazoo.validation import validated
@@ -41,19 +43,32 @@ def compare(
     `dataset` is as for `run`, or a list of names and paths.
     `config` and `options` are as for `run`, and go to each model that has the setting.
     `tune` gives every model that many trials first. `test_on` names more data to score on.
+    `jobs`, `ray`, `threads` and `gpus` spread the runs over workers.
     The same call reuses what is finished. Returns what `absazoo compare --json` prints.
     """
     chosen = load_suite(suite) if suite else Suite()
-    given = read_settings(Path(config)) if config else {}
-    given |= {key: value for key, value in options.items() if value is not None}
+    given = merged(config, options)
     given.pop("dataset", None)  # as in `run`, the argument wins over a config file
     seeds = chosen.seeds if seeds is None else seeds
     budget = validated(Budget, {"seeds": seeds, "seed": given.pop("seed", 0), "tune": tune})
-    contenders = contenders_of(
-        _listed(models, Mapping), _listed(dataset), _listed(test_on), chosen, budget, given
-    )
+    with open_workers(given) as workers:
+        contenders = contenders_of(
+            _listed(models, Mapping), _listed(dataset), _listed(test_on), chosen, budget, given
+        )
+        title = Path(suite).stem if suite else None
+        return _compare(contenders, budget, workers, title, chosen.about, out)
+
+
+def _compare(
+    contenders: Sequence[Contender],
+    budget: Budget,
+    workers: Workers,
+    title: str | None,
+    subtitle: str,
+    out: str | Path | None,
+) -> dict[str, Any]:
     datasets = list(dict.fromkeys(Path(it.first.dataset).stem for it in contenders))
-    title = Path(suite).stem if suite else "-".join(datasets[:3])
+    title = title or "-".join(datasets[:3])
     asked = _asked(contenders, budget)
     key = content_key([asked, [it.name for it in contenders]])
     folder = _report_folder(out, f"{title}-{key[:10]}", asked)
@@ -61,11 +76,13 @@ def compare(
     about |= {"dataset": ", ".join(datasets)}
     with ParentRun(f"compare-{title}", key, {"kind": "comparison"}, about) as parent:
         if budget.tune:
-            contenders = [_tuned(it, budget.tune) if it.is_planned else it for it in contenders]
-        _carry_out_all(contenders, parent)
+            contenders = [_tuned(it, budget.tune, workers) for it in contenders]
+        workers.finish(_cell_jobs(contenders, parent, workers))
+        for contender in contenders:  # by seed, whichever ended first
+            contender.outcomes = {seed: contender.outcomes[seed] for seed in contender.cells}
         comparison = Comparison(
             title=title,
-            about=chosen.about,
+            about=subtitle,
             tuning_trials=budget.tune,
             report=str(folder / REPORT),
             mlflow_run_id=parent.id,
@@ -120,11 +137,13 @@ def _report_folder(out: str | Path | None, name: str, asked: list[str]) -> Path:
     return folder
 
 
-def _tuned(contender: Contender, trials: int) -> Contender:
+def _tuned(contender: Contender, trials: int, workers: Workers) -> Contender:
     """Searched once, with the first seed. Every seed then trains with the best settings."""
+    if not contender.is_planned:
+        return contender
     cell = contender.first
     try:
-        best = search(cell.model, cell.dataset, trials=trials, **cell.options)["best_params"]
+        best = search(cell.model, cell.dataset, cell.options, workers, trials)["best_params"]
     except Exception as error:
         failure = Outcome(error=f"Tuning failed: {reason_of(error)}")
         contender.outcomes = dict.fromkeys(contender.cells, failure)
@@ -136,17 +155,22 @@ def _tuned(contender: Contender, trials: int) -> Contender:
     return tuned
 
 
-def _carry_out_all(contenders: Sequence[Contender], parent: ParentRun) -> None:
+def _cell_jobs(
+    contenders: Sequence[Contender], parent: ParentRun, workers: Workers
+) -> list[Job[None]]:
     waiting = [(it, seed) for it in contenders for seed in it.cells if seed not in it.outcomes]
-    for number, (contender, seed) in enumerate(waiting, 1):
+
+    def job(number: int, contender: Contender, seed: int) -> Job[None]:
         cell = contender.cells[seed]
         place = f"[{number}/{len(waiting)}] {contender.name} on {cell.dataset}, seed {seed}"
         say(place + (": already trained" if cell.is_trained else ""), stderr=True)
         run_name = f"{contender.name}-{Path(cell.dataset).stem}-{contender.settings['task']}"
         is_logged = contender.is_planned and not parent.failure
         tags = parent.child_tags(f"{run_name}-seed{seed}") if is_logged else None
-        with TrainingProgress() as progress:
-            contender.outcomes[seed] = outcome = carry_out(cell, [progress], tags)
+        with workers.progress() as progress:
+            contender.outcomes[seed] = outcome = yield from carry_out(cell, [progress], tags)
         if outcome.error:
-            state = "Not fully assessed" if outcome.own else "Failed"
-            say(f"{state}: {outcome.error}", stderr=True)
+            state = "not fully assessed" if outcome.own else "failed"
+            say(f"{place} {state}: {outcome.error}", stderr=True)
+
+    return [job(number, *cell) for number, cell in enumerate(waiting, 1)]

@@ -10,7 +10,7 @@ from absazoo.data.dataset import choose_task, load_labelled
 from absazoo.data.records import TASKS, Task
 from absazoo.errors import UserError, unknown
 from absazoo.experiments import workspace
-from absazoo.experiments.compare.cells import Cell, Outcome, checksums_of, other_data
+from absazoo.experiments.compare.cells import Cell, Outcome, other_data
 from absazoo.experiments.compare.suites import Entrant, Suite, variant_name
 from absazoo.experiments.fingerprint import fingerprint
 from absazoo.experiments.plan import RunOptions, make_plan
@@ -73,7 +73,7 @@ def plan_cells(
     test_on: Sequence[str],
 ) -> Contender:
     plan = make_plan(model, dataset, **options)
-    settings, checksums = _without_seed(plan.settings()), checksums_of(plan)
+    settings, checksums = _without_seed(plan.settings()), plan.checksums
     key = content_key([model, settings, checksums, fingerprint(plan)])
     cells = {}
     for seed in seeds:
@@ -109,7 +109,7 @@ def check_together(contenders: Sequence[Contender]) -> None:
     """Read the other test sets now, and keep the names within each table apart."""
     for contender in {it.ground: it for it in contenders}.values():
         for dataset in contender.first.test_on:
-            if contender.first.split != "test":
+            if contender.first.options.get("test") is False:
                 raise UserError("--test-on reads test data, so it cannot go with --no-test.")
             load_labelled(other_data(dataset, contender.settings))
     taken: Counter[tuple[str, str]] = Counter()

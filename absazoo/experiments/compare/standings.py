@@ -43,7 +43,7 @@ def _table(rivals: Sequence[Contender], tested_on: str | None) -> Table:
         trained_on=cell.dataset,
         task=settings["task"],
         protocol=settings["protocol"],
-        split=cell.split,
+        split="test" if tested_on else cell.split,
         checksums=cell.checksums,
     )
     units: Indices | None = None
@@ -70,11 +70,11 @@ def _table(rivals: Sequence[Contender], tested_on: str | None) -> Table:
 
 def _title(contender: Contender, tested_on: str | None) -> str:
     settings, cell = contender.settings, contender.first
-    data = Path(cell.dataset).name + (f" to {Path(tested_on).name}" if tested_on else "")
+    data = " to ".join(Path(it).name for it in [cell.dataset, tested_on] if it)
     parts = [data, f"{settings['task']} task", f"{settings['protocol']} protocol"]
     if "limit" in settings:
         parts.append(f"at most {settings['limit']} training sentences")
-    return ", ".join([*parts, "test split" if cell.split == "test" else "validation split"])
+    return ", ".join([*parts, "test split" if tested_on or cell.split == "test" else "validation split"])
 
 
 def _examined(contender: Contender, tested_on: str | None) -> dict[int, Examined]:
