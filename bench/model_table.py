@@ -1,22 +1,18 @@
 """Write the table of registered models into docs/models.md: `python -m bench.model_table`."""
 
 import re
-from pathlib import Path
 from typing import Any
 
 from absazoo.reports.models import describe_models
+from bench.pages import DOCS, table, write_table
 
-PAGE = Path(__file__).parents[1] / "docs" / "models.md"
+PAGE, PLACE = DOCS / "models.md", "python -m bench.model_table"
 
 _COLUMNS = ("Name", "What it is", "Paper", "Native task", "Default encoder", "Needs", "Based on")
-_TABLE = re.compile(r"(?<=<!-- python -m bench.model_table -->\n\n)(\|.*\n)+")
 
 
-def with_table(page: str, models: list[dict[str, Any]]) -> str:
-    rows = [_COLUMNS, ("---",) * len(_COLUMNS), *map(_cells, models)]
-    table = "".join(f"| {' | '.join(row)} |\n" for row in rows)
-    before, _, after = _TABLE.split(page)
-    return before + table + after
+def model_table(models: list[dict[str, Any]]) -> str:
+    return table(_COLUMNS, map(_cells, models))
 
 
 def _cells(model: dict[str, Any]) -> tuple[str, ...]:
@@ -32,4 +28,4 @@ def _cells(model: dict[str, Any]) -> tuple[str, ...]:
 
 
 if __name__ == "__main__":
-    PAGE.write_text(with_table(PAGE.read_text("utf-8"), describe_models()), "utf-8")
+    write_table(PAGE, PLACE, model_table(describe_models()))

@@ -1,26 +1,29 @@
 """Training speed of SPA-RJ Net against the plain version, on the same shuffled MAMS batches."""
 
-import argparse
-import json
-import time
+from argparse import Namespace
 from collections.abc import Callable
+from pathlib import Path
 
 import numpy as np
 import torch
 from transformers import AutoModel, AutoTokenizer
 
 from absazoo.batcher import Example
-from absazoo.encoders.names import BERT_BASE
 from absazoo.experiments.execute import build_scorer
 from absazoo.experiments.plan import Plan, make_plan
-from absazoo.inference.hardware import has_bf16
 from absazoo.training.batches import shuffled_batches
 from absazoo.training.loop import batch_loss
 from absazoo.training.optimiser import Optimiser
 from absazoo_models.spa_rj import SpaRjConfig
+from bench.machine import matrix_rate, precisions
+from bench.pages import table
 from bench.plain_spa_rj import PlainSpaRj, make_batch
+from bench.timing import Tables, seconds_of
 
 Step = Callable[[list[Example]], object]
+
+_TIMED_STEPS = 8
+_FLOP_PER_TOKEN = 6 * 85e6  # BERT-base's layers, forward and backward
 
 
 def plain_step(plan: Plan) -> Step:
@@ -38,41 +41,31 @@ def plain_step(plan: Plan) -> Step:
     return step
 
 
-def tuned_step(plan: Plan) -> Step:
+def tuned_step(plan: Plan, examples: list[Example]) -> Step:
     scorer = build_scorer(plan)
-    optimiser = Optimiser(scorer.model.train(), total_steps=1000)
-    return lambda examples: optimiser.step(batch_loss(scorer, examples))
+    optimiser = Optimiser(scorer.model.train(), 1000, scorer.batcher.pieces(examples))
+    return lambda batch: optimiser.step(batch_loss(scorer, batch))
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--encoder", default=BERT_BASE)
-    parser.add_argument("--steps", type=int, default=8, help="timed, after one to warm up")
-    arguments = parser.parse_args()
-
-    precisions = ["float32", *(["bf16"] if has_bf16(torch.device("cpu")) else [])]
-    settings = {"encoder": arguments.encoder, "device": "cpu", "sort_window": 1}
-    plans = {it: make_plan("spa_rj", "mams", precision=it, **settings) for it in precisions}
+def measure(_: Namespace, __: Path) -> Tables:
+    plans = {it: make_plan("spa_rj", "mams", precision=it, sort_window=1) for it in precisions()}
     plan = plans["float32"]
     examples = build_scorer(plan).batcher.prepare(plan.data.train)
-    batches = shuffled_batches(examples, plan.config, np.random.default_rng(0))
-    batches = batches[: 1 + arguments.steps]
+    warm_up, *batches = shuffled_batches(examples, plan.config, np.random.default_rng(0))
+    batches = batches[:_TIMED_STEPS]
 
-    steps = {"plain": plain_step(plan)} | {name: tuned_step(it) for name, it in plans.items()}
-    seconds = dict.fromkeys(steps, 0.0)
-    for number, batch in enumerate(batches):
-        for name, step in steps.items():  # in turns, so that a noisy spell falls on all alike
-            started = time.perf_counter()
-            step(batch)
-            seconds[name] += time.perf_counter() - started if number else 0
-    sentences = sum(map(len, batches[1:]))
-    rows = {
-        name: {"sentences_per_second": sentences / spent, "ratio": seconds["plain"] / spent}
-        for name, spent in seconds.items()
-    }
-    machine = {"cpu": plan.hardware.name, "threads": torch.get_num_threads()}
-    print(json.dumps(machine | {"torch": torch.__version__} | vars(arguments) | rows, indent=2))
-
-
-if __name__ == "__main__":
-    main()
+    steps = [plain_step(plan), *(tuned_step(it, examples) for it in plans.values())]
+    for step in steps:
+        step(warm_up)
+    # In turns, so that a noisy spell falls on all alike.
+    seconds = np.sum([[seconds_of(step, batch) for step in steps] for batch in batches], 0)
+    timed = [example for batch in batches for example in batch]
+    work = _FLOP_PER_TOKEN * sum(len(it.rows["sentence"][0].pieces.ids) for it in timed)
+    names = ["plain", *(f"absazoo, {it}" for it in plans)]
+    rows = [
+        (name, len(timed) / spent, f"{seconds[0] / spent:.1f}x", f"{work / spent / limit:.0%}")
+        for name, spent, limit in zip(
+            names, seconds, map(matrix_rate, ["float32", *plans]), strict=True
+        )
+    ]
+    yield "training", table(["Version", "Sentences/s", "Ratio", "Of the matrix rate"], rows)

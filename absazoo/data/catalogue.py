@@ -2,7 +2,7 @@
 
 import csv
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from absazoo.data.download import Source, fetch
@@ -123,10 +123,15 @@ def read_published(path: str, task: Task) -> list[Sentence]:
     if path.startswith("demo/"):
         return read_markup(_HERE / path, task)
     source = sources()[path]
+    return list(_parsed(fetch(source), source, task))
+
+
+@lru_cache(maxsize=16)  # `fetch` has checked the file's content, so it cannot be stale
+def _parsed(file: Path, source: Source, task: Task) -> list[Sentence]:
     if source.format == "arts-json":
-        return read_arts(fetch(source))
+        return read_arts(file)
     options = ReadOptions(encoding="utf-8", format=_FORMATS[source.format])
     problems = Problems()
-    sentences = LabelledTable(open_table(fetch(source), options), options, problems).sentences(task)
+    sentences = LabelledTable(open_table(file, options), options, problems).sentences(task)
     problems.check()
     return sentences

@@ -11,6 +11,8 @@ def settle(sentence: Sentence) -> Sentence:
     opinions: dict[Span | str, list[Aspect]] = {}
     for aspect in sentence.aspects:
         opinions.setdefault(aspect.span or aspect.name, []).append(aspect)
+    if len(opinions) == len(sentence.aspects):
+        return sentence
     kept, conflicts = [], list(sentence.conflicts)
     for first, *repeats in opinions.values():
         if all(repeat.label == first.label for repeat in repeats):

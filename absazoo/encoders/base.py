@@ -37,8 +37,8 @@ class Encoder(nn.Module):
         """A layer for the summary, for the caller to own: the pretrained one if there is one."""
         return nn.Linear(self.width, self.width)
 
-    def piece_table(self) -> nn.Embedding | None:
-        """The table that the pieces' ids index, if nothing else reads it."""
+    def sparse_table(self) -> Tensor | None:
+        """The table that the pieces' ids index, which gets sparse gradients from now on."""
         return None
 
     def quantise(self) -> None:
@@ -52,12 +52,12 @@ class Encoder(nn.Module):
         return cls()
 
 
-def pool_words(table: Tensor, rows_of_table: Indices, view: View) -> Tensor:
+def pool_words(table: Tensor, rows_of_table: Indices, view: View, sparse: bool = False) -> Tensor:
     """Average pieces into words (R, T, E). `rows_of_table` lists each word's pieces in turn."""
     counts = np.zeros(view.mask.shape, np.int64)
     for row, pieces in zip(counts, view.pieces, strict=True):
         row[: len(pieces.pieces_per_word)] = pieces.pieces_per_word
     offsets = torch.as_tensor(counts.cumsum() - counts.ravel(), device=table.device)
     index = torch.as_tensor(rows_of_table, device=table.device)
-    words = nn.functional.embedding_bag(index, table, offsets, mode="mean")
+    words = nn.functional.embedding_bag(index, table, offsets, mode="mean", sparse=sparse)
     return words.view(*view.mask.shape, table.shape[1])

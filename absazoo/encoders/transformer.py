@@ -52,9 +52,12 @@ class TransformerEncoder(Encoder):
     def pooler(self) -> nn.Linear:
         return copy.deepcopy(self._pretrained_pooler[0]) or super().pooler()
 
-    def piece_table(self) -> nn.Embedding | None:
-        table = self.model.get_input_embeddings()
-        return table if self.packs else None  # another architecture may use its weights elsewhere
+    def sparse_table(self) -> Tensor | None:
+        if not self.packs:  # another architecture may use the weights elsewhere
+            return None
+        embedding: nn.Embedding = self.model.get_input_embeddings()
+        embedding.sparse = True
+        return embedding.weight
 
     def quantise(self) -> None:
         _replace(self.model, Linear, Int8Linear)

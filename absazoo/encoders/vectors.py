@@ -25,12 +25,17 @@ class _TableEncoder(Encoder):
         super().__init__()
         self.table = nn.Parameter(table)
         self.width = table.shape[1]
+        self._sparse = False
+
+    def sparse_table(self) -> Tensor:
+        self._sparse = True
+        return self.table
 
     def encode_together(self, *views: View) -> list[Encoded]:
         encoded = []
         for view in views:
             ids = np.concatenate([row.ids[row.word_pieces] for row in view.pieces])
-            words = pool_words(self.table, ids, view)
+            words = pool_words(self.table, ids, view, self._sparse)
             encoded.append(Encoded(words, masked_mean(words, view.mask)))
         return encoded
 

@@ -31,7 +31,7 @@ class Exam:
         self.examples = scorer.batcher.prepare(answerable, keep_parses=True)
 
     def answers(self) -> list[Answer]:
-        return self.scorer.answer(self.examples)
+        return self.scorer.answer(self.examples, uses_tags=True)
 
     def predictions(self, answers: Sequence[Answer]) -> Iterator[Prediction]:
         labels, finds = self.scorer.schema.labels, self.scorer.model.finds_aspects

@@ -90,7 +90,7 @@ def _execute_at(
         raise UserError(f"A worker parses with {own}. Install {made_with['parser']} there.")
     if site.device:
         plan = replace(plan, hardware=Hardware.choose(site.device, plan.hardware.precision))
-    encoder = encoder_files and read_from(plan.config.encoder, site.path(encoder_files))
+    encoder = read_from(plan.config.encoder, site.path(encoder_files)) if encoder_files else None
     identity = identify(plan).model_copy(update={"uid": uid})
     return _execute(plan, identity, made_with, encoder, site.path(out), site.observers, resumable)
 

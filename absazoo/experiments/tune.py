@@ -63,7 +63,7 @@ def search(
     if trials is not None and trials < 1:
         raise UserError(f"A search needs at least one trial, not {trials}.")
     given = {key: it for key, it in options.items() if key != "dataset"} | {"test": False}
-    plan = make_plan(model, dataset, **given)
+    plan = make_plan(model, dataset, None, **given)
     searched, pinned = space_of(plan, given, space or {})
 
     def plan_with(params: Mapping[str, Any]) -> Plan:

@@ -44,16 +44,21 @@ class Scorer:
         self.calibration = calibration or Calibration()
         self.batcher = Batcher(model, hardware.device)
 
-    def answer(self, examples: Sequence[Example], find: bool = False) -> list[Answer]:
-        """Answer about each example's aspects or, with `find`, about those that the model finds."""
+    def answer(
+        self, examples: Sequence[Example], find: bool = False, uses_tags: bool = False
+    ) -> list[Answer]:
+        """Answer about each example's aspects or, with `find`, about those that the model finds.
+
+        `uses_tags` says that the caller will pass the answers to `found`.
+        """
         if self.model.training:  # each call of `eval` makes a model drop what it has cached
             self.model.eval()
-        answers = self._pass(examples, find, self.hardware)
+        answers = self.single_pass(examples, find, self.hardware)
         if self.hardware.precision == "bf16":
             # Rounding depends on the batch; a label must not.
-            close = [index for index, answer in enumerate(answers) if self._is_near_tie(answer)]
+            close = [i for i, it in enumerate(answers) if self._is_near_tie(it, find or uses_tags)]
             exact = replace(self.hardware, precision="float32")
-            again = self._pass([examples[index] for index in close], find, exact)
+            again = self.single_pass([examples[index] for index in close], find, exact)
             for index, answer in zip(close, again, strict=True):
                 answers[index] = answer
         return answers
@@ -71,7 +76,10 @@ class Scorer:
         spans = [] if answer.tags is None else _tagged_spans(answer.tags.argmax(-1), answer.words)
         return [Aspect(answer.sentence.text[start:end], span=(start, end)) for start, end in spans]
 
-    def _pass(self, examples: Sequence[Example], find: bool, hardware: Hardware) -> list[Answer]:
+    def single_pass(
+        self, examples: Sequence[Example], find: bool, hardware: Hardware
+    ) -> list[Answer]:
+        """`answer`, with near ties left as they fall."""
         answer_of: dict[int, Answer] = {}
         with torch.no_grad(), hardware.autocast():
             for indices in self._batches(examples):
@@ -115,8 +123,11 @@ class Scorer:
         nothing = np.zeros((0, len(self.schema.labels)), np.float32)
         return Answer(example.sentence, example.words, nothing, {}, None, None)
 
-    def _is_near_tie(self, answer: Answer) -> bool:
-        choices = [answer.logits] if answer.tags is None else [answer.logits, answer.tags]
+    def _is_near_tie(self, answer: Answer, of_tags_too: bool) -> bool:
+        choices = [
+            answer.logits,
+            *([answer.tags] if of_tags_too and answer.tags is not None else []),
+        ]
         margins = [np.diff(np.sort(logits)[:, -2:]).ravel() for logits in choices]
         if answer.detection is not None:
             threshold = self.calibration.detection_threshold

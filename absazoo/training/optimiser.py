@@ -27,9 +27,9 @@ class Optimiser:
     def __init__(self, model: Model, total_steps: int, pieces: Sequence[Pieces] = ()) -> None:
         """`pieces` are all that the encoder will read in training, if that is known."""
         self.config, self.total_steps, self.steps = model.config, total_steps, 0
-        table, self._used_rows = model.encoder.piece_table(), None
-        if pieces and table is not None and table.weight.requires_grad and table.weight.is_cpu:
-            self._used_rows = UsedRows(table, pieces)
+        learns_on_cpu = all(it.requires_grad and it.is_cpu for it in model.encoder.parameters())
+        table = model.encoder.sparse_table() if pieces and learns_on_cpu else None
+        self._used_rows = None if table is None else UsedRows(table, pieces)
         self.parameters = list(self._trained(model).values())
         groups = _encoder_groups(self._trained(model.encoder), self.config)
         groups = groups if model.encoder.contextual else []

@@ -12,9 +12,8 @@ from absazoo.encoders.view import Pieces
 class UsedRows:
     """Stands in for the table in an optimiser. The other rows would never get a gradient."""
 
-    def __init__(self, embedding: nn.Embedding, pieces: Sequence[Pieces]) -> None:
-        embedding.sparse = True
-        self.table: Tensor = embedding.weight
+    def __init__(self, table: Tensor, pieces: Sequence[Pieces]) -> None:
+        self.table = table
         self._rows = torch.as_tensor(np.unique(np.concatenate([it.ids for it in pieces])))
         self.stand_in = nn.Parameter(self.table.detach()[self._rows])
 

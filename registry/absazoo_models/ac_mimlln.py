@@ -56,7 +56,7 @@ class Detector(nn.Module):
     def forward(self, states: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         """The attention (B, N, T) and the logits (B, N)."""
         hidden = self.w(states).tanh().unflatten(-1, self.z.shape)  # (B, T, N, H)
-        alpha = masked_softmax((hidden * self.z).sum(-1).mT, mask[:, None])
+        alpha = masked_softmax((hidden * self.z.to(hidden.dtype)).sum(-1).mT, mask[:, None])
         # A classifier is linear and the weights sum to 1, so it may come before the pooling.
         return alpha, (alpha * self.classify(states).mT).sum(-1)
 

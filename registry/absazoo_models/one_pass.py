@@ -38,9 +38,10 @@ class OnePassConfig(ModelConfig):
     lr: LearningRate = 5e-4
     weight_decay: Weight = 0.01
     encoder_lr: Annotated[LearningRate, Uniform(1e-5, 3e-4, log=True)] = 4e-5
+    label_smoothing: Share = 0.1
 
     alpha: Annotated[Alpha, Uniform(1, 2, step=0.25)] = 1.5
-    detection_weight: Annotated[Weight, Uniform(0.2, 4, log=True)] = 1.0
+    detection_weight: Annotated[Weight, Uniform(0.2, 4, log=True)] = 3.0
     dropout: Annotated[Share, Uniform(0, 0.3)] = 0.1
 
 

@@ -243,4 +243,6 @@ def test_runs_that_left_the_test_unread_can_be_tested_together_at_the_end():
     tested = absazoo.run("svm", "demo")["test"]
     assert [table["split"] for table in tables] == ["val", "test"]
     assert (tables[1]["n"], tables[1]["trained_on_removed"]) == (tested["n"], None)
-    assert tables[1]["rows"][0]["estimates"]["accuracy"]["mean"] == pytest.approx(tested["accuracy"])
+    assert tables[1]["rows"][0]["estimates"]["accuracy"]["mean"] == pytest.approx(
+        tested["accuracy"]
+    )

@@ -1,3 +1,4 @@
+import pytest
 import torch
 
 from absazoo.experiments.execute import build_scorer
@@ -6,15 +7,15 @@ from absazoo.training.loop import batch_loss
 from absazoo.training.optimiser import Optimiser
 
 
-def test_training_the_used_rows_alone_gives_the_same_weights(small_bert):
+@pytest.mark.parametrize("prefix", ["", "static:"])
+def test_training_the_used_rows_alone_gives_the_same_weights(small_bert, prefix):
     small = {"aspect_size": 8, "channels": 8, "hidden_size": 4, "encoder_weight_decay": 0}
-    plan = make_plan(
-        "spa_rj", "demo", encoder=small_bert, precision="float32", device="cpu", **small
-    )
+    small |= {"encoder": prefix + small_bert, "train_vectors": True, "weight_decay": 0}
+    plan = make_plan("spa_rj", "demo", precision="float32", device="cpu", **small)
     tables, sizes = [], []
     for tells in (False, True):
         scorer = build_scorer(plan)
-        table = scorer.model.encoder.piece_table().weight
+        table = max(scorer.model.encoder.parameters(), key=len)
         before, examples = table.detach().clone(), scorer.batcher.prepare(plan.data.train[:12])
         optimiser = Optimiser(scorer.model.train(), 4, scorer.batcher.pieces(examples) * tells)
         for start in (0, 4, 8):

@@ -1,6 +1,7 @@
 from absazoo.registry import lookup
 from absazoo.reports.models import describe_models
-from bench.model_table import PAGE, with_table
+from bench.model_table import PAGE, PLACE, model_table
+from bench.pages import with_table
 
 
 def built_in():
@@ -12,10 +13,12 @@ def built_in():
 
 def test_the_table_is_current():
     page = PAGE.read_text("utf-8")
-    assert page == with_table(page, built_in()), "run `python -m bench.model_table`"
+    assert page == with_table(page, PLACE, model_table(built_in())), (
+        "run `python -m bench.model_table`"
+    )
 
 
 def test_a_missing_model_would_show():
     page, (dropped, *rest) = PAGE.read_text("utf-8"), built_in()
-    lost = set(page.splitlines()) - set(with_table(page, rest).splitlines())
+    lost = set(page.splitlines()) - set(with_table(page, PLACE, model_table(rest)).splitlines())
     assert [line.split("`")[1] for line in lost] == [dropped["name"]]

@@ -1,6 +1,8 @@
 """Real servers, on loopback alone."""
 
+import json
 import os
+import secrets
 import shutil
 import socket
 import subprocess
@@ -30,8 +32,11 @@ def listens(port):
 
 class Server:
     def __init__(self, command, **options):
-        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        self.process = psutil.Popen(list(map(str, command)), **quiet, **options)
+        self.process = psutil.Popen(list(map(str, command)), **options)
+
+    def wait_until(self, condition):
+        until(lambda: self.process.poll() is not None or condition())
+        assert self.process.poll() is None, "the server ended; see its output"
 
     def family(self):
         return [self.process, *self.process.children(recursive=True)]
@@ -51,6 +56,18 @@ def short_folder():
         yield Path(folder)
 
 
+# `ray start --address` would swap 127.0.0.1 for the machine's outward address.
+RAY_NODE = """
+import json, signal, sys
+from ray._private.node import Node
+from ray._private.parameter import RayParams
+
+options = json.loads(sys.argv[1])
+node = Node(RayParams(**options), head="gcs_address" not in options)
+signal.pause()
+"""
+
+
 class RayCluster:
     """A head that takes no task, and workers of one core that cannot see `private`."""
 
@@ -58,31 +75,25 @@ class RayCluster:
         self.folder, self.private, self.address = folder, private, f"{LOOPBACK}:{port}"
         # Without this file the head asks cloud metadata addresses where it is, statistics or not.
         (folder / "ray_bootstrap_config.yaml").write_text("{}")
-        quick = '{"health_check_period_ms": 500, "health_check_initial_delay_ms": 0}'
-        head = ["--head", f"--port={port}", "--include-dashboard=false", "--num-cpus=0"]
-        self.head = self._node([*head, f"--temp-dir={folder}", f"--system-config={quick}"])
-        until(lambda: listens(port))
+        quick = {"health_check_period_ms": 500, "health_check_initial_delay_ms": 0}
+        bare = {"include_dashboard": False, "no_monitor": True, "temp_dir": str(folder)}
+        self.head = self._node(gcs_server_port=port, num_cpus=0, _system_config=quick, **bare)
         self.workers = []
 
-    def _node(self, options, prefix=()):
-        ray = [Path(sys.executable).with_name("ray"), "start", "--block", "--disable-usage-stats"]
-        small = [f"--node-ip-address={LOOPBACK}", f"--object-store-memory={300 << 20}"]
-        ports = ["--dashboard-agent-listen-port=0", "--min-worker-port=0", "--max-worker-port=0"]
+    def _node(self, prefix=(), **options):
+        options |= {"node_ip_address": LOOPBACK, "object_store_memory": 300 << 20}
+        options |= {"dashboard_agent_listen_port": 0, "include_log_monitor": False}
         own = {"HOME": str(self.folder), "ABSAZOO_DATA": "nowhere", "HF_HUB_OFFLINE": "1"}
-        return Server([*prefix, *ray, *small, *ports, *options], env=os.environ | own)
+        command = [*prefix, sys.executable, "-c", RAY_NODE, json.dumps(options)]
+        return Server(command, env=os.environ | own)
 
     def add_worker(self):
-        hiding = [
-            "unshare",
-            "-rm",
-            "sh",
-            "-c",
-            'mount -t tmpfs none "$0" && exec "$@"',
-            self.private,
-        ]
+        cover = 'mount -t tmpfs none "$0" && exec "$@"'
+        hiding = ["unshare", "-rm", "sh", "-c", cover, self.private]
         can_hide = shutil.which("unshare") and subprocess.call([*hiding, "true"]) == 0
-        options = [f"--address={self.address}", "--num-cpus=1", "--num-gpus=1"]
-        self.workers.append(self._node(options, hiding if can_hide else ()))
+        self.workers.append(
+            self._node(hiding if can_hide else (), gcs_address=self.address, num_cpus=1, num_gpus=1)
+        )
 
     def kill_node_of(self, pid):
         (node,) = [it for it in self.workers if pid in {process.pid for process in it.family()}]
@@ -101,13 +112,16 @@ def cluster(private, free_port):
     with pytest.MonkeyPatch.context() as patch, short_folder() as folder:
         patch.setenv("RAY_USAGE_STATS_ENABLED", "0")
         patch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # everything binds to loopback
+        patch.setenv("RAY_AUTH_MODE", "token")
+        patch.setenv("RAY_AUTH_TOKEN", secrets.token_hex(32))
         ray = pytest.importorskip("ray", reason="needs Ray: install the extra `ray`")
-        started = RayCluster(folder, private, free_port())
+        started = RayCluster(folder, private, port := free_port())
         try:
+            started.head.wait_until(lambda: listens(port))
             started.add_worker()
             started.add_worker()
             with ray.init(started.address, logging_level="error"):
-                until(lambda: ray.cluster_resources().get("CPU") == 2)
+                started.workers[0].wait_until(lambda: ray.cluster_resources().get("CPU") == 2)
             yield started
         finally:
             for node in (*started.workers, started.head):
@@ -139,7 +153,7 @@ def postgres(free_port):
 
         ready = [Path(initdb).with_name("pg_isready"), "-q", "-h", LOOPBACK, "-p", str(port)]
         try:
-            until(lambda: subprocess.call(ready) == 0)
+            server.wait_until(lambda: subprocess.call(ready) == 0)
             yield database
         finally:
             server.process.send_signal(3)  # its quickest stop that frees its shared memory
@@ -155,7 +169,7 @@ def mlflow_server(postgres, free_port, tmp_path):
     command = [sys.executable, "-m", "mlflow", "server", "--workers", 1, *where]
     server = Server(command, env=os.environ | settings)
     try:
-        until(lambda: listens(port))
+        server.wait_until(lambda: listens(port))
         server.address = f"http://{LOOPBACK}:{port}"
         yield server
     finally:

@@ -58,7 +58,7 @@ def test_colleagues_share_a_study_and_finish_what_one_of_them_left(
 def test_a_database_that_cannot_serve_is_refused_without_its_password(
     postgres, cli, monkeypatch, small_bert
 ):
-    address = postgres("both")
+    address = postgres("shared")
     search = ["tune", "lstm", "--dataset", "demo", "--encoder", f"static:{small_bert}"]
     monkeypatch.setenv("MLFLOW_TRACKING_URI", address)
     for studies, reason in ((address, "a database of its own"), (f"{address}_not", "not exist")):

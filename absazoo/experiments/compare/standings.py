@@ -74,7 +74,9 @@ def _title(contender: Contender, tested_on: str | None) -> str:
     parts = [data, f"{settings['task']} task", f"{settings['protocol']} protocol"]
     if "limit" in settings:
         parts.append(f"at most {settings['limit']} training sentences")
-    return ", ".join([*parts, "test split" if tested_on or cell.split == "test" else "validation split"])
+    return ", ".join(
+        [*parts, "test split" if tested_on or cell.split == "test" else "validation split"]
+    )
 
 
 def _examined(contender: Contender, tested_on: str | None) -> dict[int, Examined]:

@@ -4,9 +4,11 @@ import logging
 import os
 import pickle
 import socket
+import sys
 import tempfile
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import redirect_stdout
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
@@ -23,7 +25,7 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from absazoo.errors import UserError
 from absazoo.experiments.workers.mailbox import Mailbox
 from absazoo.experiments.workers.schedule import PAUSE, Workers
-from absazoo.experiments.workers.task import ATTEMPTS, Ending, Report, Task, perform
+from absazoo.experiments.workers.task import ATTEMPTS, Ending, Job, Report, Task, perform
 from absazoo.inference.hardware import Hardware, Precision
 from absazoo.storage import atomic
 
@@ -86,6 +88,10 @@ class Cluster(Workers):
             return []
         return [self._ending(result) for result in ready]
 
+    def finish(self, jobs: Iterable[Job[None]]) -> None:
+        with redirect_stdout(sys.stderr):  # Ray prints the news of a lost worker among the results
+            super().finish(jobs)
+
     def close(self) -> None:
         if ray.is_initialized():
             while self._running:
@@ -129,7 +135,7 @@ def _connect(address: str) -> None:
                 raise ValueError("it has no port")
             socket.create_connection((parts.hostname, parts.port), timeout=10).close()
         ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
-    except (OSError, ValueError, RuntimeError) as error:
+    except (OSError, ValueError, RuntimeError, RayError) as error:
         raise UserError(f"Could not reach Ray at {address}: {error}\n{hint}") from error
 
 
