@@ -69,12 +69,18 @@ class Linear(nn.Linear):
 class Int8Linear(nn.Module):
     """For prediction. Each token has a scale of its own, so that its neighbours do not matter."""
 
-    def __init__(self, layer: nn.Linear) -> None:
+    def __init__(self, layer: nn.Linear, sample: Tensor) -> None:
+        """`sample` is an input. Its few huge channels, which every input has, would take up most
+        of the levels, so they are shrunk and their weights grown (SmoothQuant, Xiao et al., 2023).
+        """
         super().__init__()
+        sizes = sample.flatten(0, -2).float().square().mean(0).sqrt() + 1e-12
+        shrink = (sizes.median() / sizes).sqrt().clamp(max=1)
+        self._shrink = shrink.bfloat16()  # exact in either precision
         features = torch.cpu.get_capabilities()
         # Without VNNI, pairs of products are summed in 16 bits, which full weights would overflow.
         most = 127 if features.get("avx512_vnni") or features.get("avx_vnni") else 63
-        weight = layer.weight.detach()
+        weight = layer.weight.detach() / self._shrink
         self._scales = weight.abs().amax(1).clamp(min=1e-12) / most
         levels = (weight / self._scales[:, None]).round().to(torch.int8)
         self._weight = torch.ops.onednn.qlinear_prepack(levels, None)
@@ -83,9 +89,10 @@ class Int8Linear(nn.Module):
 
     def forward(self, input: Tensor) -> Tensor:
         dtype = torch.bfloat16 if torch.is_autocast_enabled("cpu") else torch.float32
-        gain = 126 / input.abs().amax(-1, keepdim=True).clamp(min=1e-12)  # 127 could round up
+        even = input * self._shrink
+        gain = 126 / even.abs().amax(-1, keepdim=True).clamp(min=1e-12)  # 127 could round up
         # Unsigned, around 128: oneDNN has no fast kernel for signed inputs here.
-        levels = (input * gain).round_().to(torch.int8).view(torch.uint8).bitwise_xor_(128)
+        levels = even.mul_(gain).round_().to(torch.int8).view(torch.uint8).bitwise_xor_(128)
         weights = self._weight, self._scales, self._zeros
         sums: Tensor = torch.ops.onednn.qlinear_pointwise(
             levels, 1.0, 128, *weights, None, 1.0, 0, dtype, "none", [], ""

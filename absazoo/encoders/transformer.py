@@ -19,6 +19,10 @@ from absazoo.nn import Dropout
 
 _LONGEST_WINDOW = 512
 _RESERVED_POSITIONS = 2  # RoBERTa's positions start at 2
+_SAMPLE = (  # any text shows which channels are large; a fixed one keeps answers repeatable
+    "We waited 40 minutes for a table, but the grilled fish was excellent and not too expensive. "
+    "The battery of my new laptop barely lasts an hour, though I love its screen!"
+)
 
 
 class TransformerEncoder(Encoder):
@@ -59,8 +63,17 @@ class TransformerEncoder(Encoder):
         embedding.sparse = True
         return embedding.weight
 
+    @torch.no_grad()
     def quantise(self) -> None:
-        _replace(self.model, Linear, Int8Linear)
+        quantised: dict[nn.Module, nn.Module] = {}
+        for layer in self.model.eval().modules():
+            if type(layer) is Linear:
+                layer.register_forward_pre_hook(
+                    lambda it, inputs: quantised.update({it: Int8Linear(it, inputs[0])})
+                )
+        rows = self.tokenise([Passage(_SAMPLE, [])])
+        self._token_states(rows, packing.padded_layout(np.array(rows[0].window_lengths)))
+        _replace(self.model, Linear, lambda layer: quantised.get(layer, layer))
 
     def train(self, mode: bool = True) -> Self:
         super().train(mode)

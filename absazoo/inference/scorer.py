@@ -18,7 +18,7 @@ from absazoo.model import INSIDE, OUTSIDE, JointModel, Model, Output, Reading
 Floats = NDArray[np.float32]
 
 _WORDS_PER_BATCH = {"cpu": 2048, "cuda": 32768}
-_NEAR_TIE = 0.25  # in logits: several times what bf16's rounding moves them
+_NEAR_TIE = 0.25  # in logits: more than bf16's rounding was seen to move them
 
 
 @dataclass(frozen=True, slots=True)
