@@ -41,6 +41,9 @@ class Encoder(nn.Module):
         """The table that the pieces' ids index, which gets sparse gradients from now on."""
         return None
 
+    def remember(self, rows: Sequence[Pieces]) -> None:
+        """These rows, and no earlier ones, will be read again and again."""
+
     def quantise(self) -> None:
         """Predict in int8 from now on, as far as the encoder has products to speed up."""
 

@@ -19,6 +19,8 @@ from absazoo.nn import Dropout
 
 _LONGEST_WINDOW = 512
 _RESERVED_POSITIONS = 2  # RoBERTa's positions start at 2
+_MOST_REMEMBERED = 1 << 29  # numbers: 2 GB
+_REMEMBERED_AT_ONCE = 32  # rows
 _SAMPLE = (  # any text shows which channels are large; a fixed one keeps answers repeatable
     "We waited 40 minutes for a table, but the grilled fish was excellent and not too expensive. "
     "The battery of my new laptop barely lasts an hour, though I love its screen!"
@@ -44,6 +46,7 @@ class TransformerEncoder(Encoder):
         if self._pretrained_pooler[0] is not None:
             model.pooler = None
         self.model = model.train()
+        self._remembered: dict[Pieces, Tensor] = {}
         _replace(model, nn.Dropout, lambda layer: Dropout(layer.p))
         if HAS_ONEDNN:
             _replace(model, nn.Linear, Linear.sharing)
@@ -63,6 +66,16 @@ class TransformerEncoder(Encoder):
         embedding.sparse = True
         return embedding.weight
 
+    def remember(self, rows: Sequence[Pieces]) -> None:
+        self._remembered, rows = {}, list(dict.fromkeys(rows))
+        if self._is_frozen and self.width * sum(len(it.ids) for it in rows) <= _MOST_REMEMBERED:
+            self.model.eval()
+            for start in range(0, len(rows), _REMEMBERED_AT_ONCE):
+                some = rows[start : start + _REMEMBERED_AT_ONCE]
+                states, layout = self._states(some)
+                each = states[layout.slots].split([len(row.ids) for row in some])
+                self._remembered.update(zip(some, each, strict=True))
+
     @torch.no_grad()
     def quantise(self) -> None:
         quantised: dict[nn.Module, nn.Module] = {}
@@ -71,21 +84,22 @@ class TransformerEncoder(Encoder):
                 layer.register_forward_pre_hook(
                     lambda it, inputs: quantised.update({it: Int8Linear(it, inputs[0])})
                 )
-        rows = self.tokenise([Passage(_SAMPLE, [])])
-        self._token_states(rows, packing.padded_layout(np.array(rows[0].window_lengths)))
+        self._states(self.tokenise([Passage(_SAMPLE, [])]))
         _replace(self.model, Linear, lambda layer: quantised.get(layer, layer))
 
     def train(self, mode: bool = True) -> Self:
         super().train(mode)
-        if not any(parameter.requires_grad for parameter in self.parameters()):
-            self.model.eval()  # a frozen encoder gives fixed features
+        if self._is_frozen:
+            self.model.eval()  # it gives fixed features
         return self
+
+    @property
+    def _is_frozen(self) -> bool:
+        return not any(parameter.requires_grad for parameter in self.parameters())
 
     def encode_together(self, *views: View) -> list[Encoded]:
         rows = [pieces for view in views for pieces in view.pieces]
-        lengths = np.array([length for row in rows for length in row.window_lengths])
-        layout = packing.packed_layout(lengths) if self.packs else packing.padded_layout(lengths)
-        states = self._token_states(rows, layout)
+        states, layout = self._states(rows)
         slots = iter(packing.split_like(layout.slots, [len(row.ids) for row in rows]))
         windows = torch.as_tensor([len(row.window_lengths) for row in rows], device=states.device)
         first_tokens = torch.as_tensor(layout.starts, device=states.device)
@@ -99,6 +113,14 @@ class TransformerEncoder(Encoder):
             word_slots = np.concatenate([next(slots)[row.word_pieces] for row in view.pieces])
             encoded.append(Encoded(pool_words(states, word_slots, view), summary))
         return encoded
+
+    def _states(self, rows: list[Pieces]) -> tuple[Tensor, packing.Layout]:
+        lengths = np.array([length for row in rows for length in row.window_lengths])
+        if all(row in self._remembered for row in rows):
+            end_to_end = packing.Layout((1, lengths.sum()), lengths, lengths.cumsum() - lengths)
+            return torch.cat([self._remembered[row] for row in rows]), end_to_end
+        layout = packing.packed_layout(lengths) if self.packs else packing.padded_layout(lengths)
+        return self._token_states(rows, layout), layout
 
     def _token_states(self, rows: list[Pieces], layout: packing.Layout) -> Tensor:
         config, device = self.model.config, self.model.device

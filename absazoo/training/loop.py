@@ -41,18 +41,22 @@ def train(
         return [fit(model, examples, validation, observers)]
 
     steps = math.ceil(len(examples) / config.batch_size)
-    optimiser = Optimiser(model, steps * config.epochs, scorer.batcher.pieces(examples))
+    pieces = scorer.batcher.pieces(examples)
+    optimiser = Optimiser(model, steps * config.epochs, pieces)
     history = checkpoints.resume(model, optimiser)
     for observer in observers:
         observer.on_start(config.epochs, steps)
         for epoch in history:
             observer.on_epoch(epoch)
+    started = time.perf_counter()
+    with scorer.hardware.autocast():  # in one order, so that a resumed run has the same roundings
+        model.encoder.remember(pieces)
     while not _is_over(history, config):
         number = len(history) + 1
         # An epoch's randomness depends on its number alone, so a checkpoint needs no random state.
         random = np.random.default_rng([seed, number])
         torch.manual_seed(random.integers(1 << 63))
-        started, losses = time.perf_counter(), []
+        losses = []
         model.train()
         for batch in shuffled_batches(examples, config, random):
             losses.append(optimiser.step(batch_loss(scorer, batch)))
@@ -71,7 +75,9 @@ def train(
         checkpoints.save(model, optimiser, history)
         for observer in observers:
             observer.on_epoch(epoch)
+        started = time.perf_counter()
     del optimiser
+    model.encoder.remember([])
     checkpoints.restore_best(model, history)
     return history
 

@@ -120,3 +120,15 @@ def test_a_folder_without_a_tokenizer_is_refused(tmp_path):
     random_model("bert").save_pretrained(tmp_path)
     with pytest.raises(UserError, match="tokenizer"):
         build_encoder(str(tmp_path), [])
+
+
+@pytest.mark.parametrize("prefix", ["frozen:", ""])
+def test_only_a_frozen_encoder_remembers_states_and_they_are_the_same(small_bert, prefix):
+    encoder, calls = build_encoder(prefix + small_bert, []).eval(), []
+    long = Sentence("The soup was cold. " * 150, (Aspect("soup", span=(4, 8)),))
+    view = views(encoder, [*contract_sentences("term"), long]).pair
+    fresh = encoder(view)
+    encoder.remember(view.pieces[::-1])
+    encoder.model.register_forward_hook(lambda *_: calls.append(1))
+    torch.testing.assert_close(encoder(view), fresh, atol=1e-4, rtol=0)
+    assert len(calls) == (0 if prefix else 1)
