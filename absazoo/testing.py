@@ -168,8 +168,10 @@ def _every_parameter_learns(scorer: Scorer, sentences: list[Sentence]) -> None:
 
 
 def _is_fitted(scorer: Scorer, sentences: list[Sentence]) -> bool:
-    said = [scorer.schema.labels[index] for index in _logits(scorer, sentences).argmax(1)]
-    return said == [aspect.label for sentence in sentences for aspect in sentence.aspects]
+    logits = _logits(scorer, sentences)
+    said = [scorer.schema.labels[index] for index in logits.argmax(1)]
+    is_clear = np.diff(np.sort(logits)[:, -2:]).min() > 10 * _TOLERANCE  # a tie is right by luck
+    return is_clear and said == [aspect.label for it in sentences for aspect in it.aspects]
 
 
 def _company_changes_nothing(scorer: Scorer, sentences: list[Sentence]) -> None:

@@ -25,8 +25,9 @@ def measure(options: Namespace, scratch: Path) -> Tables:
         home = new_workspace(scratch)
         with open_workers(spread) as workers:
             first, *later = _costs(workers, home)
-        rows.append([name, first[0], *(sum(it) / len(later) for it in zip(*later, strict=True))])
-    header = ["Workers", "First task, s", "Each later task, s", "Of that, the command's CPU, s"]
+        outside, cpu = (sum(it) / _RUNS for it in zip(*later, strict=True))
+        rows.append([name, first[0], outside, None if name == "serial" else cpu])
+    header = ["Workers", "First task, s", "Each later task, s", "The command's CPU time, s"]
     yield "overhead", table(header, rows)
 
 
@@ -41,4 +42,4 @@ def _costs(workers: Workers, home: Path) -> Iterator[tuple[float, float]]:
         started, cpu = time.perf_counter(), time.process_time()
         record = workers.result(job())
         outside = time.perf_counter() - started - record["seconds"]
-        yield outside, min(outside, time.process_time() - cpu)
+        yield outside, time.process_time() - cpu

@@ -64,6 +64,7 @@ from ray._private.parameter import RayParams
 
 options = json.loads(sys.argv[1])
 node = Node(RayParams(**options), head="gcs_address" not in options)
+open(sys.argv[2], "x").close()
 signal.pause()
 """
 
@@ -84,8 +85,13 @@ class RayCluster:
         options |= {"node_ip_address": LOOPBACK, "object_store_memory": 300 << 20}
         options |= {"dashboard_agent_listen_port": 0, "include_log_monitor": False}
         own = {"HOME": str(self.folder), "ABSAZOO_DATA": "nowhere", "HF_HUB_OFFLINE": "1"}
-        command = [*prefix, sys.executable, "-c", RAY_NODE, json.dumps(options)]
+        command = [*prefix, sys.executable, "-c", RAY_NODE, json.dumps(options), self.folder / "up"]
+        (self.folder / "up").unlink(missing_ok=True)
         return Server(command, env=os.environ | own)
+
+    def is_up(self):
+        """Whether the latest node is. Two that start at once would take the same socket names."""
+        return (self.folder / "up").exists()
 
     def add_worker(self):
         cover = 'mount -t tmpfs none "$0" && exec "$@"'
@@ -94,6 +100,7 @@ class RayCluster:
         self.workers.append(
             self._node(hiding if can_hide else (), gcs_address=self.address, num_cpus=1, num_gpus=1)
         )
+        self.workers[-1].wait_until(self.is_up)
 
     def kill_node_of(self, pid):
         (node,) = [it for it in self.workers if pid in {process.pid for process in it.family()}]
@@ -114,14 +121,12 @@ def cluster(private, free_port):
         patch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # everything binds to loopback
         patch.setenv("RAY_AUTH_MODE", "token")
         patch.setenv("RAY_AUTH_TOKEN", secrets.token_hex(32))
-        ray = pytest.importorskip("ray", reason="needs Ray: install the extra `ray`")
-        started = RayCluster(folder, private, port := free_port())
+        pytest.importorskip("ray", reason="needs Ray: install the extra `ray`")
+        started = RayCluster(folder, private, free_port())
         try:
-            started.head.wait_until(lambda: listens(port))
+            started.head.wait_until(started.is_up)
             started.add_worker()
             started.add_worker()
-            with ray.init(started.address, logging_level="error"):
-                started.workers[0].wait_until(lambda: ray.cluster_resources().get("CPU") == 2)
             yield started
         finally:
             for node in (*started.workers, started.head):
