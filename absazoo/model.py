@@ -94,6 +94,7 @@ class Model(nn.Module):
     views: ClassVar[frozenset[ViewName]] = frozenset({"sentence"})
     needs_parse: ClassVar[bool] = False
     needs_context: ClassVar[bool] = False  # word vectors cannot serve it
+    independent_aspects: ClassVar[bool] = False  # so rows with one text may share a pass
 
     # What the contract tests may expect of it.
     reads_text: ClassVar[bool] = True

@@ -69,6 +69,7 @@ def check_contract(name: str, task: Task, encoder: EncoderKind = "transformer") 
     checks: tuple[Callable[[Scorer, list[Sentence]], None], ...] = (
         _company_changes_nothing,
         _labels_change_nothing,
+        _other_aspects_change_nothing,
         _aspects_are_told_apart,
         _odd_sentences_work,
     )
@@ -179,6 +180,13 @@ def _company_changes_nothing(scorer: Scorer, sentences: list[Sentence]) -> None:
     _expect(
         _same(alone, _logits(scorer, sentences)), "its logits depend on the batch or its padding"
     )
+
+
+def _other_aspects_change_nothing(scorer: Scorer, sentences: list[Sentence]) -> None:
+    if scorer.model.independent_aspects:
+        apart = [replace(it, aspects=(aspect,)) for it in sentences for aspect in it.aspects]
+        holds = _same(_logits(scorer, apart), _logits(scorer, sentences))
+        _expect(holds, "it has `independent_aspects = True` wrongly")
 
 
 def _labels_change_nothing(scorer: Scorer, sentences: list[Sentence]) -> None:

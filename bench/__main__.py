@@ -15,7 +15,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}; by default all")
     parser.add_argument("--pyabsa", type=Path, help="the Python of an environment with PyABSA")
-    parser.add_argument("--one-pass", type=Path, help="a run of one_pass on MAMS terms")
+    parser.add_argument("--trained", type=Path, nargs="+", metavar="RUN", help="runs on MAMS terms")
     parser.add_argument("--ray", metavar="ADDRESS", help="a cluster with two cores free")
     parser.add_argument("--write", action="store_true", help="put the tables into the docs")
     options = parser.parse_args()

@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+import time
 from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,22 +15,24 @@ from absazoo.data.dataset import DataOptions, load_dataset
 from absazoo.data.records import Sentence
 from absazoo.data.splits import sample
 from absazoo.encoders.names import BERT_BASE
+from absazoo.experiments.record import read_record
 from absazoo.inference.hardware import Precision
 from bench.pages import table
-from bench.timing import Tables, cli, process, seconds_of
+from bench.timing import Tables, cli, process
 
 _LABELS_PER_SENTENCE = 2.6  # absazoo counts a batch in sentences
-_TRAINING = {"bert_spc": (32, 5, 480), "atae_lstm": (64, 40, 4000)}  # batch, their steps, our limit
+_TRAINING = {"bert_spc": (32, 4, 360), "atae_lstm": (64, 40, 4000)}  # batch, their steps, our limit
 
 
 def measure(options: Namespace, scratch: Path) -> Tables:
-    if not options.pyabsa or not options.one_pass:
-        print("versus_pyabsa is left out: it needs --pyabsa and --one-pass.", file=sys.stderr)
+    if not options.pyabsa or not options.trained:
+        print("versus_pyabsa is left out: it needs --pyabsa and --trained.", file=sys.stderr)
         return
     data = load_dataset(DataOptions(dataset="mams", task="term"))
-    theirs, rows = {}, []
+    theirs = {}
+    rows: list[tuple[object, ...]] = []
     for model, (batch, steps, limit) in _TRAINING.items():
-        short = ["--epochs", 1, "--limit", limit, "--no-test", "--out", scratch / model, "--json"]
+        short = ["--epochs", 1, "--limit", limit, "--no-test", "--json"]
         size = f"batch_size={round(batch / _LABELS_PER_SENTENCE)}"
         run = cli("run", model, "--dataset", "mams", "--task", "term", "--set", size, *short)
         trained = sample(data.train, limit)
@@ -42,35 +45,29 @@ def measure(options: Namespace, scratch: Path) -> Tables:
     yield "training", table(header, rows)
 
     rate = theirs["bert_spc"]["predict"]
-    cases: list[tuple[str, Path, Precision]] = [
-        ("bert_spc", scratch / "bert_spc", "auto"),
-        *(("one_pass", options.one_pass, it) for it in ("float32", "auto", "int8")),
-    ]
-    lines_of_table: list[tuple[object, ...]] = [
-        ("PyABSA's BERT_SPC", "float32", rate, "1.0x", None)
-    ]
-    for model, folder, precision in cases:
-        chosen, ours = _prediction(folder, precision, data.val)
-        accuracy = None
-        if model == "one_pass":
-            scores = absazoo.evaluate(folder, "mams", split="val", precision=precision)
-            accuracy = f"{100 * scores['accuracy']:.2f}"
-        lines_of_table.append((f"`{model}`", chosen, ours, f"{ours / rate:.1f}x", accuracy))
+    rows = [("PyABSA's BERT_SPC", "float32", rate, "1.0x", None)]
+    for run in options.trained:
+        for precision in ("auto", "int8"):
+            chosen, ours, accuracy = _prediction(run, precision, data.val)
+            name = f"`{read_record(run).model}`"
+            rows.append((name, chosen, ours, f"{ours / rate:.1f}x", f"{100 * accuracy:.2f}"))
     header = ["Model", "Precision", "Labels/s", "Ratio", "Validation accuracy"]
-    yield "prediction", table(header, lines_of_table)
+    yield "prediction", table(header, rows)
 
 
-def _prediction(run: Path, precision: Precision, sentences: list[Sentence]) -> tuple[str, float]:
-    """From raw text to records, as `batch_predict` is timed."""
-    rows = [
-        {"text": sentence.text, "term": aspect.name, "from": aspect.span[0], "to": aspect.span[1]}
-        for sentence in sentences
-        for aspect in sentence.aspects
-        if aspect.span
-    ]
+def _prediction(
+    run: Path, precision: Precision, labelled: list[Sentence]
+) -> tuple[str, float, float]:
+    """From raw text to records, with a row for each label, as `batch_predict` is timed."""
+    terms = [(it.text, term, term.span) for it in labelled for term in it.aspects if term.span]
+    rows = [{"text": text, "term": it.name, "from": at[0], "to": at[1]} for text, it, at in terms]
     model = absazoo.load(run, precision=precision)
     model.predict(rows[:20])
-    return model.scorer.hardware.precision, len(rows) / seconds_of(model.predict, rows)
+    started = time.perf_counter()
+    records = model.predict(rows)
+    rate = len(rows) / (time.perf_counter() - started)
+    right = [it["polarity"] == term.label for it, (_, term, _) in zip(records, terms, strict=True)]
+    return model.scorer.hardware.precision, rate, sum(right) / len(right)
 
 
 def _pyabsa(

@@ -1,14 +1,14 @@
 """From a review to the parts that the model is asked about, and back to the review's offsets."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import expit
 
 from absazoo.data.records import Aspect, Sentence, Span
 from absazoo.data.terms import find_term
-from absazoo.data.words import spell_category, word_range
+from absazoo.data.words import spell_category, split_words, word_range
 from absazoo.inference.scorer import Answer, Floats, Scorer
 from absazoo.inference.sentences import extent, passages, short_sentences, surroundings
 
@@ -53,16 +53,38 @@ def consult(scorer: Scorer, questions: Sequence[Question]) -> list[list[Finding]
         for question in questions
     ]
     distinct = dict.fromkeys(ask.sentence for plan in plans for ask in plan)
-    answer_of: dict[Sentence, Answer] = {}
-    for find in (False, True):
-        if sentences := [it for it in distinct if find == (not it.aspects)]:
-            answers = scorer.answer(scorer.batcher.prepare(sentences), find)
-            answer_of.update(zip(sentences, answers, strict=True))
+    answer_of = dict(_given(scorer, [it for it in distinct if it.aspects]))
+    if unasked := [it for it in distinct if not it.aspects]:
+        answers = scorer.answer(scorer.batcher.prepare(unasked), find=True)
+        answer_of.update(zip(unasked, answers, strict=True))
     findings = (
         [it for ask in plan for it in _findings(scorer, ask, answer_of[ask.sentence])]
         for plan in plans
     )
     return [_mentions(scorer, *pair) for pair in zip(questions, findings, strict=True)]
+
+
+def _given(scorer: Scorer, sentences: list[Sentence]) -> Iterator[tuple[Sentence, Answer]]:
+    """A file often has a row for each aspect. Those of one text share a pass, if the model lets."""
+    groups: dict[object, list[Sentence]] = {}
+    for sentence in sentences:
+        key: object = sentence
+        if scorer.model.independent_aspects:  # a term's edge may cut a word
+            spans = (it.span for it in sentence.aspects if it.span)
+            key = sentence.text, *split_words(sentence.text, spans)
+        groups.setdefault(key, []).append(sentence)
+    joined = [
+        Sentence(group[0].text, tuple(aspect for it in group for aspect in it.aspects))
+        for group in groups.values()
+    ]
+    answers = scorer.answer(scorer.batcher.prepare(joined)) if joined else []
+    for group, answer in zip(groups.values(), answers, strict=True):
+        end = 0
+        for sentence in group:
+            own = slice(end, end := end + len(sentence.aspects))
+            attention = {name: weights[own] for name, weights in answer.attention.items()}
+            logits = answer.logits[own]
+            yield sentence, replace(answer, sentence=sentence, logits=logits, attention=attention)
 
 
 def _plan(scorer: Scorer, question: Question) -> dict[Span, list[Aspect]]:

@@ -64,6 +64,7 @@ class Detector(nn.Module):
 @register("ac_mimlln", AcMimllnConfig, "Word sentiments, averaged by the detecting attention")
 class AcMimlln(JointModel):
     paper = Paper("Li et al., EMNLP 2020", ("category",), "authors' code")
+    independent_aspects = True
 
     def __init__(self, config: AcMimllnConfig, encoder: Encoder, schema: Schema) -> None:
         super().__init__(config, encoder, schema)

@@ -83,6 +83,7 @@ def detection_orthogonality(beta: Tensor, mentioned: Tensor) -> Tensor:
 @register("mat_2ro", Mat2RoConfig, "Joint detection and sentiment, with orthogonal attentions")
 class Mat2Ro(JointModel):
     paper = Paper("Hu et al., EMNLP 2019", ("category",), "paper")
+    independent_aspects = True
     config: Mat2RoConfig
 
     def __init__(self, config: Mat2RoConfig, encoder: Encoder, schema: Schema) -> None:

@@ -48,6 +48,7 @@ class OnePassConfig(ModelConfig):
 @register("one_pass", OnePassConfig, "Finds aspects and their sentiments in one encoder pass")
 class OnePass(JointModel):
     paper = Paper("absazoo", ("category", "term"), "ours")
+    independent_aspects = True
     views = frozenset({"prompt"})
     needs_context = True
     tells_occurrences_apart = True

@@ -118,6 +118,7 @@ def _times_transposed(vectors: Tensor, matrices: Tensor) -> Tensor:
 @register("spa_rj_no_balance", SpaRjConfig, "SPA-RJ Net with gamma fixed", gamma_schedule="fixed")
 class SpaRj(JointModel):
     paper = Paper("SPA-RJ Net, Mathematics 13(15), 2025", ("category",), "paper")
+    independent_aspects = True
     views = frozenset({"sentence", "categories"})
     tells_occurrences_apart = True
     config: SpaRjConfig

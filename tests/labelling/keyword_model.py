@@ -20,6 +20,7 @@ class Keywords(JointModel):
 
     paper = Paper("None", ("category", "term"), "ours")
     views = frozenset()
+    independent_aspects = True
 
     @property
     def finds_aspects(self):

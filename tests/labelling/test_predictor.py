@@ -175,3 +175,18 @@ def test_a_real_model_answers_as_in_its_test_whatever_the_company(demo_run):
     assert said(alone) == said(company[: len(alone)])
     words = [word for record in alone for word in record["evidence"]]
     assert words and all(long[it["start"] : it["end"]] == it["word"] for it in words)
+
+
+@pytest.mark.parametrize(("independent", "passes"), [(True, 2), (False, 3)])
+def test_rows_of_one_sentence_share_a_pass_and_keep_their_own_answers(
+    keywords, monkeypatch, independent, passes
+):
+    model, read = absazoo.load(keywords("term"), precision="float32"), []
+    monkeypatch.setattr(model.scorer.model, "independent_aspects", independent)
+    model.scorer.model.register_forward_pre_hook(lambda _, given: read.extend(given[0].sentences))
+    text = "Great soup but the waiter was rude"
+    spans = [("waiter", 19, 25), ("soup", 6, 10), ("wait", 19, 23)]  # the last cuts a word
+    records = model.predict([{"text": text, "term": it, "from": a, "to": b} for it, a, b in spans])
+    assert len(read) == passes
+    assert said(records)[:2] == [(0, "waiter", "negative"), (1, "soup", "positive")]
+    assert [it["evidence"][0]["word"] for it in records[:2]] == ["rude", "Great"]

@@ -98,6 +98,14 @@ class ClaimsToBeBlind(Sound):
     aspect_blind = True
 
 
+class ClaimsIndependence(Sound):
+    independent_aspects = True
+
+    def forward(self, batch):
+        siblings = (batch.sentence_of[:, None] == batch.sentence_of).sum(1, keepdim=True)
+        return Output(super().forward(batch).logits * siblings)
+
+
 class ForgetsItsState(Sound):
     def __init__(self, *arguments):
         super().__init__(*arguments)
@@ -114,6 +122,7 @@ class ForgetsItsState(Sound):
         (HasADeadLayer, "no gradient reaches .*unused"),
         (IgnoresTheAspect, "cannot overfit"),
         (ClaimsToBeBlind, "aspect_blind"),
+        (ClaimsIndependence, "independent_aspects"),
         (ForgetsItsState, "saving and loading"),
     ],
 )
