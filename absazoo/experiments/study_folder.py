@@ -25,8 +25,11 @@ _TRIALS = "trials"
 
 
 @contextmanager
-def claimed(folder: Path, definition: dict[str, Any]) -> Iterator[None]:
-    """Work alone in `folder`, which must be new or hold this same search."""
+def claimed(folder: Path, definition: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """Work alone in `folder`, which must be new or hold this search, perhaps of another release.
+
+    Yields the definition that the folder holds.
+    """
     if folder.is_file() or (any(folder.glob("[!.]*")) and not (folder / DEFINITION).is_file()):
         raise UserError(f"{folder} already exists and holds no search. Choose another --out.")
     folder.mkdir(parents=True, exist_ok=True)
@@ -39,8 +42,7 @@ def claimed(folder: Path, definition: dict[str, Any]) -> Iterator[None]:
     try:
         if not (folder / DATABASE).exists() and not (folder / _TRIALS).exists():
             write_json(folder / DEFINITION, definition)
-        _check_same(folder, definition)
-        yield
+        yield _stored(folder, definition)
     finally:
         lock.release()
 
@@ -63,13 +65,16 @@ def keep_the_best(
                 shutil.rmtree(run / MODEL, ignore_errors=True)
 
 
-def _check_same(folder: Path, definition: dict[str, Any]) -> None:
+def _stored(folder: Path, definition: dict[str, Any]) -> dict[str, Any]:
     try:
         earlier = dict(json.loads((folder / DEFINITION).read_bytes()))
     except (OSError, ValueError) as error:
         raise UserError(f"The search in {folder} is damaged: {error}") from error
+    if earlier.get("absazoo") != definition["absazoo"]:
+        definition = definition | {key: earlier.get(key) for key in ("absazoo", "model code")}
     if changed := differences(earlier, definition):
         raise UserError(
             f"{folder} holds a search that differs in: {changed}. Repeat that search's "
             "command to carry it on, or choose another --out."
         )
+    return earlier

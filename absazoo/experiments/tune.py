@@ -4,6 +4,7 @@ import time
 from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import asdict
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -77,8 +78,9 @@ def search(
     total = trials or DEFAULT_TRIALS
 
     definition = _definition(plan, searched, grid)
-    name, key, monitor = f"tune-{plan.name}", content_key(definition), plan.config.monitor
-    folder = Path(out or workspace.home() / "studies" / f"{name}-{key[:10]}").expanduser().resolve()
+    name, monitor = f"tune-{plan.name}", plan.config.monitor
+    folder = Path(out or workspace.home() / "studies" / _keyed(name, definition))
+    folder = folder.expanduser().resolve()
 
     def try_out(row: TrialRow) -> Job[None]:
         tags = parent.child_tags(f"{plan.entry.name}-trial{row.number}")
@@ -98,19 +100,30 @@ def search(
         keep_the_best(folder, study.rows(), plan_with)
 
     with (
-        study_folder.claimed(folder, definition),
-        closing(StudyStore(folder / study_folder.DATABASE, f"{name}-{key[:10]}")) as store,
-        _parent_run(name, content_key([key, str(folder)]), plan, definition["space"]) as parent,
+        study_folder.claimed(folder, definition) as stored,
+        closing(StudyStore(folder / study_folder.DATABASE, _keyed(name, stored))) as store,
     ):
         study = Study(store, searched, default, plan.options.seed, plan.config.epochs, grid)
-        announce_search(definition["space"], study.rows(), total, folder)
-        while True:
-            workers.finish(map(try_out, iter(lambda: study.claim(total), None)))
-            if all(row.state != "open" for row in study.rows()[:total]):
-                break
-            time.sleep(1)  # someone else has the rest, and may yet die over them
-        keep_the_best(folder, study.rows(), plan_with)
-        return _conclude(study, plan, folder, parent)
+        ended = len(list(takewhile(lambda row: row.state != "open", study.rows())))
+        if stored["absazoo"] != definition["absazoo"] and ended < total:
+            raise UserError(
+                f"{folder} was searched with absazoo {stored['absazoo']}, whose scores must not "
+                f"mix with new ones. Give --trials {ended} to see it, or choose another --out."
+            )
+        job = content_key([content_key(stored), str(folder)])
+        with _parent_run(name, job, plan, definition["space"]) as parent:
+            announce_search(definition["space"], study.rows(), total, folder)
+            while True:
+                workers.finish(map(try_out, iter(lambda: study.claim(total), None)))
+                if all(row.state != "open" for row in study.rows()[:total]):
+                    break
+                time.sleep(1)  # someone else has the rest, and may yet die over them
+            keep_the_best(folder, study.rows(), plan_with)
+            return _conclude(study, plan, folder, parent)
+
+
+def _keyed(name: str, definition: dict[str, Any]) -> str:
+    return f"{name}-{content_key(definition)[:10]}"
 
 
 def _definition(plan: Plan, space: Space, grid: bool) -> dict[str, Any]:

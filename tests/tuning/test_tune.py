@@ -34,7 +34,8 @@ def test_the_best_config_repeats_the_best_score(search, cli):
     assert search["best_value"] == max(values) > min(values)
     settings = tomllib.loads(Path(search["best_config"]).read_text())
     assert settings.items() >= search["best_params"].items()
-    again = cli("run", "spa_rj", "--dataset", "demo", "--config", search["best_config"], "--json")
+    same = ["--config", search["best_config"], "--device", "cpu", "--precision", "float32"]
+    again = cli("run", "spa_rj", "--dataset", "demo", *same, "--json")
     assert again.json()["val"] == read_record(Path(search["best_run_dir"])).val
     assert again.json()["val"]["accuracy"] == search["best_value"]
 
@@ -112,6 +113,20 @@ def test_another_search_or_other_files_in_the_folder_are_refused(search, command
     (tmp_path / "notes.txt").touch()
     assert "holds no search" in cli(*command, "--out", tmp_path).stderr
     assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
+
+
+def test_a_study_of_an_earlier_release_opens_and_takes_no_new_trial(search, command, cli, tmp_path):
+    old = shutil.copytree(search["study_dir"], tmp_path / "old")
+    definition = json.loads((old / "study.json").read_text()) | {"model code": "other"}
+    (old / "study.json").write_text(json.dumps(definition))
+    assert "differs in: model code." in cli(*command, "--out", old, "--trials", 6).stderr
+    (old / "study.json").write_text(json.dumps(definition | {"absazoo": "0.1.0"}))
+    assert (
+        cli(*command, "--out", old, "--trials", 6, "--json").json()["history"] == search["history"]
+    )
+    refused = cli(*command, "--out", old, "--trials", 7)
+    assert refused.status == 2
+    assert "Give --trials 6" in refused.stderr
 
 
 def test_a_trial_that_diverges_or_runs_out_of_memory_fails_alone(quick):
