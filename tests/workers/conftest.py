@@ -85,6 +85,7 @@ class RayCluster:
         options |= {"node_ip_address": LOOPBACK, "object_store_memory": 300 << 20}
         options |= {"dashboard_agent_listen_port": 0, "include_log_monitor": False}
         own = {"HOME": str(self.folder), "ABSAZOO_DATA": "nowhere", "HF_HUB_OFFLINE": "1"}
+        own["RAY_USAGE_STATS_REPORT_URL"] = ""  # else the head reports that statistics are off
         command = [*prefix, sys.executable, "-c", RAY_NODE, json.dumps(options), self.folder / "up"]
         (self.folder / "up").unlink(missing_ok=True)
         return Server(command, env=os.environ | own)
