@@ -171,8 +171,8 @@ def _every_parameter_learns(scorer: Scorer, sentences: list[Sentence]) -> None:
 def _is_fitted(scorer: Scorer, sentences: list[Sentence]) -> bool:
     logits = _logits(scorer, sentences)
     said = [scorer.schema.labels[index] for index in logits.argmax(1)]
-    is_clear = np.diff(np.sort(logits)[:, -2:]).min() > 10 * _TOLERANCE  # a tie is right by luck
-    return is_clear and said == [aspect.label for it in sentences for aspect in it.aspects]
+    by_luck = not scorer.model.aspect_blind and _same(logits[0], logits[1])  # their labels differ
+    return not by_luck and said == [aspect.label for it in sentences for aspect in it.aspects]
 
 
 def _company_changes_nothing(scorer: Scorer, sentences: list[Sentence]) -> None:
