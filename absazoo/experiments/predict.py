@@ -64,8 +64,7 @@ class Job:
         if files.output:
             typed = not (self.source or "").lower().endswith((".csv", ".tsv"))
             self.writer = writer_for(files.output)(list(self.names.values()), typed)
-        model = content_key(predictor.manifest.model_dump(mode="json"))
-        self.inputs = {"model": model, "input or aspects": self._inspect()}
+        self.inputs = {"model": predictor.digest, "input or aspects": self._inspect()}
         if predictor.scorer.hardware.precision == "int8":  # the others give the same labels
             self.inputs["precision"] = "int8"
         self.key = content_key(self.inputs)

@@ -14,7 +14,6 @@ from absazoo.inference.predictor import Predictor, Row
 from absazoo.inference.scorer import Scorer
 from absazoo.registry import lookup
 from absazoo.reports.predictions import labelling_progress
-from absazoo.storage import content_key
 
 _loaded: dict[object, Scorer] = {}  # in a worker: the last model that it was asked to use
 
@@ -24,8 +23,7 @@ def label_elsewhere(
 ) -> None:
     """Fill `answers`, in whatever order the chunks end."""
     folder, entry = predictor.folder, lookup(predictor.manifest.model)
-    digest = content_key(predictor.manifest.model_dump(mode="json"))
-    label = partial(_label_at, folder, digest, predictor.scorer.hardware.precision)
+    label = partial(_label_at, folder, predictor.digest, predictor.scorer.hardware.precision)
 
     def job(last_row: int, questions: list[Question]) -> Job[None]:
         opinions = yield Task(partial(label, questions), entry, [folder])

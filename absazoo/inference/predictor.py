@@ -17,6 +17,7 @@ from absazoo.inference.findings import Question
 from absazoo.inference.hardware import Hardware
 from absazoo.inference.opinions import OPINION_KEYS, Record, label_chunk
 from absazoo.inference.scorer import Scorer
+from absazoo.storage import content_key
 from absazoo.validation import validated
 
 Aspects = str | Iterable[str] | Iterable[Iterable[str] | None] | None
@@ -31,6 +32,11 @@ class Predictor:
         model, self.manifest = saved_model.load(folder)
         self.folder = folder
         self.scorer = Scorer(model, hardware, self.manifest.calibration)
+
+    @property
+    def digest(self) -> str:
+        """Of the saved model: its manifest holds the checksum of every file."""
+        return content_key(self.manifest.model_dump(mode="json"))
 
     def predict(self, texts: Any, aspects: Aspects = None, **options: Any) -> list[Record]:
         """The records of `absazoo predict`, for one text, a list, a data frame or a `Path`.

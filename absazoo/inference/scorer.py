@@ -124,10 +124,9 @@ class Scorer:
         return Answer(example.sentence, example.words, nothing, {}, None, None)
 
     def _is_near_tie(self, answer: Answer, of_tags_too: bool) -> bool:
-        choices = [
-            answer.logits,
-            *([answer.tags] if of_tags_too and answer.tags is not None else []),
-        ]
+        choices = [answer.logits]
+        if of_tags_too and answer.tags is not None:
+            choices.append(answer.tags)
         margins = [np.diff(np.sort(logits)[:, -2:]).ravel() for logits in choices]
         if answer.detection is not None:
             threshold = self.calibration.detection_threshold

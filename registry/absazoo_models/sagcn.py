@@ -54,7 +54,6 @@ def selective_attention(scores: Tensor, mask: Tensor, k: int) -> Tensor:
 @register("sagcn", SagcnConfig, "A tree convolution, then top-k self-attention")
 class Sagcn(Model):
     paper = Paper("Hou et al., TextGraphs 2021", ("term",), "reconstruction")
-    independent_aspects = True
     views = frozenset({"pair"})
     needs_parse = True
     tells_occurrences_apart = True
