@@ -40,6 +40,14 @@ def test_the_best_config_repeats_the_best_score(search, cli):
     assert again.json()["val"]["accuracy"] == search["best_value"]
 
 
+def test_a_search_improves_on_a_default_that_cannot_learn(quick):
+    stuck = {"encoder": quick["encoder"], "precision": "float32", "lr": 1e-9, "epochs": 5}
+    search = absazoo.tune("gcae", "demo", trials=2, space={"lr": [0.003, 0.005]}, **stuck)
+    default, tried = (trial["value"] for trial in search["history"])
+    assert search["best_value"] == tried > default + 0.1
+    assert tomllib.loads(Path(search["best_config"]).read_text())["lr"] >= 0.003
+
+
 def test_only_the_best_trial_keeps_weights_and_none_is_tested(search):
     folder = Path(search["study_dir"])
     assert list(folder.rglob("weights.safetensors")) == [
