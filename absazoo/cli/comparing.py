@@ -23,7 +23,7 @@ _Datasets = Annotated[
 _Seeds = Annotated[int | None, Option(help="Runs of each model. Default: 3, or the suite's.")]
 _Seed = Annotated[int | None, Option(help="The first seed. Default: 0.")]
 _Suite = Annotated[
-    str | None, Option(metavar="NAME|FILE", help="A published table; see `absazoo suites`.")
+    str | None, Option(metavar="NAME|FILE", help="A table of models; see `absazoo suites`.")
 ]
 _Tune = Annotated[int | None, Option(metavar="N", help="Tune each model first, with N trials.")]
 _TestOn = Annotated[
@@ -73,7 +73,7 @@ def compare(
 
 
 def suites(as_json: opt.Json = False) -> None:
-    """List the published tables that `compare --suite` can rerun."""
+    """List the tables that `compare --suite` can rerun."""
     from absazoo.experiments.compare.suites import describe_suites
     from absazoo.reports.comparison.terminal import show_suites
 

@@ -51,7 +51,7 @@ class Marks:
         return [float(f1) for f1 in _f1(self._class_counts().sum(1)).mean(0)]
 
     def accuracy(self, units: Indices) -> Resampled:
-        return _share(self.right, units)
+        return share_right(self.right, units)
 
     def macro_f1(self, units: Indices) -> Resampled:
         return jackknife(_summed(self._class_counts(), units), lambda it: _f1(it).mean(-1))
@@ -62,7 +62,8 @@ class Marks:
         return flawless
 
     def aspect_robustness(self, units: Indices, originals: Indices) -> Resampled:
-        return _share(self.flawless(originals), units[np.unique(originals, return_index=True)[1]])
+        first_labels = np.unique(originals, return_index=True)[1]
+        return share_right(self.flawless(originals), units[first_labels])
 
     def _class_counts(self) -> Array:
         """(S, L, 2, C): what each label adds to the numerator and denominator of a class's F1."""
@@ -87,17 +88,18 @@ def originals_of(labels: Sequence[Prediction]) -> Indices:
     return np.unique([str(label.group) for label in labels], return_inverse=True)[1]
 
 
+def share_right(right: NDArray[np.bool_], units: Indices) -> Resampled:
+    """Of (S, L) answers, with the unit of each label."""
+    counts = _summed(np.stack([right, np.ones_like(right)], -1), units)
+    return jackknife(counts, lambda it: it[..., 0] / it[..., 1].clip(min=1))
+
+
 def _summed(counts: NDArray[np.generic], units: Indices) -> Array:
     """(S, L, ...) to (S, G, ...)."""
     order = units.argsort(kind="stable")
     starts = np.flatnonzero(np.diff(units[order], prepend=-1))
     sums: Array = np.add.reduceat(counts[:, order], starts, axis=1, dtype=float)
     return sums
-
-
-def _share(right: NDArray[np.bool_], units: Indices) -> Resampled:
-    counts = _summed(np.stack([right, np.ones_like(right)], -1), units)
-    return jackknife(counts, lambda it: it[..., 0] / it[..., 1].clip(min=1))
 
 
 def _f1(counts: Array) -> Array:

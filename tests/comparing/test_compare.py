@@ -9,7 +9,7 @@ import pytest
 import absazoo
 from absazoo.experiments.compare import cells
 from absazoo.experiments.mlflow_store import connect
-from absazoo.experiments.record import read_record
+from absazoo.experiments.record import read_predictions, read_record
 from absazoo.reports.comparison.terminal import show_comparison
 
 ON_DEMO = ("--dataset", "demo", "--task", "category")
@@ -56,6 +56,15 @@ def test_slices_agree_with_the_runs_own_scores(ranked):
     assert {sum(sizes.values()) for sizes in table["slice_sizes"].values()} == {table["n"]}
     assert table["slice_sizes"]["sentiments"]["opposing"] > 0
     assert row["faithfulness"]["queries"] == table["n"]
+
+
+def test_each_run_says_which_labels_it_got_right(ranked):
+    table = ranked["tables"][0]
+    for run in rows_of(ranked)["memnet"]["runs"]:
+        labels = read_predictions(Path(run["run_dir"]), "test")
+        assert run["right"] == "".join(str(int(it.label == it.predicted)) for it in labels)
+    sentences = {(it.text, unit) for it, unit in zip(labels, table["unit_of"], strict=True)}
+    assert len(sentences) == table["units"] < table["n"]
 
 
 def test_a_clear_lead_is_significant_and_corrected(ranked):

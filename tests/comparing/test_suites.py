@@ -1,8 +1,10 @@
 import pytest
 
 from absazoo.data.catalogue import CATALOGUE
+from absazoo.encoders.names import WORD_VECTORS
 from absazoo.experiments.compare.suites import describe_suites, load_suite
 from absazoo.registry import lookup
+from absazoo.reports.models import describe_models
 from absazoo.validation import validated
 
 
@@ -17,6 +19,18 @@ def test_a_suite_names_real_models_settings_and_data(name):
         if figures := entrant.published:
             assert {*figures.term, *figures.category} <= set(suite.datasets)
             assert figures.relative_to in (None, *names)
+
+
+def test_the_leaderboard_has_every_model_and_leaves_word_vector_models_their_vectors():
+    built_in = {
+        it["name"]: it["encoder"]
+        for it in describe_models()
+        if lookup(it["name"]).model.__module__.startswith("absazoo_models.")
+    }
+    pinned = {it.name: it.settings.get("encoder") for it in load_suite("leaderboard").models}
+    assert pinned == {
+        name: encoder if encoder == WORD_VECTORS else None for name, encoder in built_in.items()
+    }
 
 
 def test_published_stands_beside_measured_and_options_override(ranked, cli, tmp_path):
@@ -49,4 +63,5 @@ def test_published_stands_beside_measured_and_options_override(ranked, cli, tmp_
 
 def test_the_suites_are_listed(cli):
     assert "spa_rj_table7" in cli("suites").stdout
-    assert "capsnet_bert" in cli("suites", "--json").json()[0]["models"]
+    suites = {suite["name"]: suite for suite in cli("suites", "--json").json()}
+    assert "capsnet_bert" in suites["mams"]["models"]

@@ -70,7 +70,7 @@ def _table(rivals: Sequence[Contender], tested_on: str | None) -> Table:
 
 def _title(contender: Contender, tested_on: str | None) -> str:
     settings, cell = contender.settings, contender.first
-    data = " to ".join(Path(it).name for it in [cell.dataset, tested_on] if it)
+    data = " to ".join(Path(it).name for it in dict.fromkeys([cell.dataset, tested_on]) if it)
     parts = [data, f"{settings['task']} task", f"{settings['protocol']} protocol"]
     if "limit" in settings:
         parts.append(f"at most {settings['limit']} training sentences")
@@ -91,7 +91,7 @@ def _describe_labels(table: Table, examined: Examined, units: Indices, cuts: Sli
     labels, classes = examined.predictions, examined.scores["classes"]
     table.labels, table.classes = labels, list(classes)
     table.n, table.sentences = len(labels), len({label.sentence for label in labels})
-    table.units = int(units.max()) + 1
+    table.units, table.unit_of = int(units.max()) + 1, units.tolist()
     table.unanswerable = examined.scores["unanswerable"]
     table.trained_on_removed = examined.scores.get("trained_on_removed")
     table.slice_sizes = {"class": {name: scores["n"] for name, scores in classes.items()}}
@@ -126,9 +126,10 @@ def _row(contender: Contender, tested_on: str | None) -> Row:
         row.predict_sentences_per_second = median(it.predict_sentences_per_second for it in runs)
         row.other_scores = _means(headline(it.scores) for it in examined.values())
     if not tested_on:
-        row.faithfulness = _means(
-            asdict(it.faithfulness) for it in outcomes.values() if it.faithfulness
-        )
+        for run in row.runs:
+            if probed := outcomes[run.seed].faithfulness:
+                run.faithfulness = asdict(probed)
+        row.faithfulness = _means(run.faithfulness for run in row.runs)
     return row
 
 
@@ -162,6 +163,8 @@ def _estimate(resampled: Resampled) -> Estimate:
 
 def _break_down(row: Row, marks: Marks, classes: Sequence[str], cuts: Slices) -> None:
     row.confusion, row.votes, right = marks.confusion(), marks.votes(), marks.right
+    for run, answers in zip(row.runs, right, strict=True):
+        run.right = "".join(map(str, answers.astype(int)))
     row.slices = {"class": dict(zip(classes, marks.class_f1(), strict=True))}
     for cut, parts in cuts.items():
         row.slices[cut] = {name: float(right[:, part].mean()) for name, part in parts.items()}

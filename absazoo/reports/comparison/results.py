@@ -32,6 +32,8 @@ class Run(BaseModel):
     seed: int
     run_dir: str
     scores: dict[str, float]
+    right: str = ""  # for each label in turn, 1 if it was answered rightly and 0 if not
+    faithfulness: dict[str, float] = {}
     best_epoch: int
     losses: list[float | None]
     val_accuracies: list[float]
@@ -103,6 +105,7 @@ class Table(BaseModel):
     n: int = 0  # labels
     sentences: int = 0
     units: int = 0  # that are resampled whole
+    unit_of: list[int] = []  # for each label
     trained_on_removed: int | None = None  # sentences, where `dataset` is another
     unanswerable: int = 0  # labels of a category or class that training lacked
     classes: list[str] = []
