@@ -1,10 +1,9 @@
 """Write the table of registered models into docs/models.md: `python -m bench.model_table`."""
 
-import re
 from typing import Any
 
 from absazoo.reports.models import describe_models
-from bench.pages import DOCS, table, write_table
+from bench.pages import DOCS, short_encoder, table, write_table
 
 PAGE, PLACE = DOCS / "models.md", "python -m bench.model_table"
 
@@ -21,7 +20,7 @@ def _cells(model: dict[str, Any]) -> tuple[str, ...]:
         model["about"],
         model["paper"],
         ", ".join(model["native_tasks"]),
-        re.sub(r"[\w-]+/", "", model["encoder"] or ""),  # without its owner, for width
+        short_encoder(model["encoder"] or ""),
         ", ".join(model["needs"]),
         model["basis"],
     )

@@ -19,11 +19,17 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     return "".join(f"| {' | '.join(row)} |\n" for row in (header, rule, *cells))
 
 
+def short_encoder(name: str) -> str:
+    """Without its owner, for width."""
+    return re.sub(r"[\w-]+/", "", name)
+
+
 def with_table(page: str, name: str, new: str) -> str:
+    """In place of the old table, and of any commands right below it."""
     before, mark, after = page.partition(f"<!-- {name} -->\n\n")
     if not mark:
         raise ValueError(f"The page has no place for the table {name!r}.")
-    return before + mark + new + re.sub(r"\A(\|.*\n)*", "", after)
+    return before + mark + new + re.sub(r"\A((\|.*\n)+(\n(    absazoo .*\n)+)?)?", "", after)
 
 
 def write_table(file: Path, name: str, new: str) -> None:

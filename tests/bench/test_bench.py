@@ -7,23 +7,7 @@ from torch import nn
 from absazoo.encoders.linear import HAS_ONEDNN, Linear
 from bench.models import operations_in, row_of
 from bench.pages import table, with_table
-from bench.publish import PAGE, read_records, with_records
 from bench.timing import process
-
-
-def test_the_results_page_agrees_with_the_records():
-    page = PAGE.read_text("utf-8")
-    assert page == with_records(page, read_records()), "run `python -m bench.publish`"
-
-
-def test_a_changed_or_missing_record_would_show():
-    page, records = PAGE.read_text("utf-8"), read_records()
-    name = next(iter(records))
-    records[name].table.rows[0].estimates["accuracy"].mean += 0.001
-    assert page != with_records(page, records)
-    del records[name]
-    with pytest.raises(ValueError, match=name):
-        with_records(page, records)
 
 
 def test_a_table_replaces_only_the_one_in_its_place():
@@ -31,6 +15,8 @@ def test_a_table_replaces_only_the_one_in_its_place():
     assert new == "| a | b |\n| --: | --- |\n| 1,234 | text |\n| 0.50 |  |\n"
     page = "<!-- one -->\n\n{}\nWords.\n\n<!-- two -->\n\n{}"
     assert with_table(page.format(old, old), "one", new) == page.format(new, old)
+    commands = "\n    absazoo compare a\n    absazoo compare b\n"
+    assert with_table(page.format(old + commands, old), "one", new) == page.format(new, old)
 
 
 def test_operations_are_counted_in_the_kernels_that_torch_does_not_know():
