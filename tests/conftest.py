@@ -126,7 +126,8 @@ class Job:
     def __init__(self, arguments, folder, prelude):
         self.out, self.err = folder / "out", folder / "err"
         code = f"""
-import os, sys
+import os, signal, sys
+signal.signal(signal.SIGINT, signal.default_int_handler)  # ignored, if pytest is a background job
 os.setsid()
 os.environ.clear()
 os.environ.update({dict(os.environ)!r})
