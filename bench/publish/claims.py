@@ -56,7 +56,7 @@ def judge(claim: Claim, records: dict[str, Record]) -> Finding:
     pairs = []
     for row in _rows(claim.model, claim.dataset, records):
         rivals = [_beside(row, name, records) for name in claim.beats]
-        pairs.append((row, max(rivals, key=lambda it: it.accuracy.scores.mean())))
+        pairs.append((row, max(rivals, key=lambda it: it.mean_accuracy)))
     measure = _accuracy_gain if claim.metric == "accuracy" else _faithfulness_gain
     gains, margins = zip(*(measure(*pair) for pair in pairs), strict=True)
     printed = [gain for pair in pairs if (gain := _published_gain(*pair)) is not None]

@@ -6,6 +6,7 @@ That is enough for every interval, so seeds and models can be added later, on an
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -65,6 +66,10 @@ class Row:
         return next((run.published for run in self.runs if run.published), None)
 
     @property
+    def mean_accuracy(self) -> float:
+        return fmean(run.right.count("1") / len(run.right) for run in self.runs)
+
+    @cached_property
     def accuracy(self) -> Resampled:
         right = np.array([list(run.right) for run in self.runs]) == "1"
         return share_right(right, np.array(self.labels.unit_of))
@@ -84,7 +89,7 @@ class Sheet:
         rows: dict[str, Row] = {}
         for run in sorted(self.runs, key=lambda it: it.seed):
             rows.setdefault(run.name, Row(self.labels, [])).runs.append(run)
-        return dict(sorted(rows.items(), key=lambda it: (-it[1].accuracy.scores.mean(), it[0])))
+        return dict(sorted(rows.items(), key=lambda it: (-it[1].mean_accuracy, it[0])))
 
 
 Record = list[Sheet]
