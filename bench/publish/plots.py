@@ -7,6 +7,7 @@ from typing import NamedTuple
 from matplotlib.figure import Figure
 
 from absazoo.evaluation.significance import Uncertain
+from absazoo.reports.comparison.figures import tidy
 from absazoo.storage import content_key
 from bench.publish.claims import Finding
 from bench.publish.records import Record
@@ -80,8 +81,7 @@ def draw(plot: Plot, file: Path) -> None:
     if axes.get_xlim()[0] < 0:
         axes.axvline(0, color="black", linewidth=0.8)
     axes.set_yticks(range(len(points)), [it.name for it in points])
-    axes.set(xlabel=plot.axis, ylim=(len(points) - 0.5, -0.5), axisbelow=True)
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.grid(color="#e6e9ee")
+    axes.set(xlabel=plot.axis, ylim=(len(points) - 0.5, -0.5))
+    tidy(axes, "both")
     figure.legend(loc="outside upper right", ncols=6, frameon=False)
     figure.savefig(file, dpi=100, metadata={"Description": plot.digest})

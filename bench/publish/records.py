@@ -47,6 +47,7 @@ class Labels(BaseModel):
     protocol: str
     split: str
     training_checksum: str
+    labels_checksum: str
     unit_of: list[int]
 
 

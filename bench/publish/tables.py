@@ -1,9 +1,9 @@
 """Records and findings as Markdown tables."""
 
 from collections.abc import Iterable, Sequence
-from statistics import stdev
 
 from absazoo.evaluation.significance import Uncertain
+from absazoo.reports.comparison.results import Estimate
 from bench.pages import short_encoder, table
 from bench.publish.claims import Finding
 from bench.publish.records import Record, Row, Sheet
@@ -51,7 +51,7 @@ def findings_table(findings: Sequence[Finding], with_verdicts: bool) -> str:
                 "Seeds": it.seeds,
                 "Published gain": "" if it.published is None else f"{100 * it.published:+z.1f}",
                 "Measured": f"{100 * it.gain:+z.1f}",
-                "95% interval": _interval(it.gain, it.margin, "+"),
+                "95% interval": _gap(it.gain, it.margin),
                 "Verdict": it.verdict if with_verdicts else "",
             }
         )
@@ -68,7 +68,7 @@ def _ranking(sheet: Sheet) -> str:
     for row in rows:
         others = {title: _percent(row.mean(score)) for score, title in _OTHER_SCORES.items()}
         gap, published = Uncertain(row.accuracy, rows[0].accuracy), row.published
-        others["Against the first"] = _interval(gap.mean, gap.margin(), "+") * (row is not rows[0])
+        others["Against the first"] = _gap(gap.mean, gap.margin()) * (row is not rows[0])
         others["Published"] = _percent(published.scores["accuracy"] if published else None)
         lines.append(_identity(row) | _accuracy(row) | others)
     return _table(lines)
@@ -95,12 +95,12 @@ def _identity(row: Row) -> dict[str, object]:
 
 
 def _accuracy(row: Row) -> dict[str, object]:
-    score, seeds = Uncertain(row.accuracy), row.accuracy.scores.tolist()
-    spread = f" ± {_percent(stdev(seeds))}" if seeds[1:] else ""
+    score = Estimate.of(row.accuracy)
+    spread = "" if score.spread is None else f" ± {_percent(score.spread)}"
     split = "Test" if row.labels.split == "test" else "Validation"
     return {
         f"{split} accuracy": _percent(score.mean) + spread,
-        "95% interval": _interval(score.mean, score.margin()),
+        "95% interval": f"{100 * score.low:.1f} to {100 * score.high:.1f}",
     }
 
 
@@ -115,5 +115,5 @@ def _percent(share: float | None) -> str:
     return "" if share is None else f"{100 * share:.2f}"
 
 
-def _interval(mean: float, margin: float, sign: str = "") -> str:
-    return f"{100 * (mean - margin):{sign}.1f} to {100 * (mean + margin):{sign}.1f}"
+def _gap(mean: float, margin: float) -> str:
+    return f"{100 * (mean - margin):+.1f} to {100 * (mean + margin):+.1f}"

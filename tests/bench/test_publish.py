@@ -88,6 +88,18 @@ def test_runs_with_other_settings_do_not_mix_and_failures_are_refused(whole):
         with_comparison([], changed, "")
 
 
+def test_runs_on_a_relabelled_test_split_do_not_mix(tmp_path):
+    record = []
+    for seed, first_label in enumerate(["positive", "positive", "negative"]):
+        for split in ("train", "val", "test"):
+            labels = [first_label if split == "test" else "positive", "negative"]
+            rows = [f"{split} {i},food,{label}" for i, label in enumerate(labels * 4)]
+            (tmp_path / f"{split}.csv").write_text("\n".join(["text,category,label", *rows]))
+        result = absazoo.compare(["majority"], tmp_path, task="category", seeds=1, seed=seed)
+        record = with_comparison(record, Comparison(**result), "")
+    assert [[run.seed for run in sheet.runs] for sheet in record] == [[0, 1], [2]]
+
+
 def test_a_gain_is_averaged_over_datasets_and_needs_the_same_labels(whole):
     [sheet] = with_comparison([], whole, "")
     second = replace(sheet, labels=sheet.labels.model_copy(update={"dataset": "second"}))

@@ -65,3 +65,11 @@ def test_the_suites_are_listed(cli):
     assert "spa_rj_table7" in cli("suites").stdout
     suites = {suite["name"]: suite for suite in cli("suites", "--json").json()}
     assert "capsnet_bert" in suites["mams"]["models"]
+
+
+def test_the_leaderboard_quotes_the_scores_of_the_mams_suite():
+    def quoted(suite):
+        found = {it.name: suite.published(it, "mams", "category") for it in suite.models}
+        return {name: published for name, published in found.items() if published}
+
+    assert quoted(load_suite("leaderboard")) == quoted(load_suite("mams")) != {}

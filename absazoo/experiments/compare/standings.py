@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from itertools import combinations
 from pathlib import Path
-from statistics import fmean, median, stdev
+from statistics import fmean, median
 
 from absazoo.evaluation.marks import Indices, Marks, originals_of, units_of
 from absazoo.evaluation.metrics import headline
@@ -15,6 +15,7 @@ from absazoo.experiments.compare.lineup import Contender
 from absazoo.experiments.evaluate import Examined
 from absazoo.experiments.record import RunRecord
 from absazoo.reports.comparison.results import Estimate, Pair, Row, Run, Table, Verdict
+from absazoo.storage import content_key
 
 Slices = dict[str, dict[str, list[int]]]
 
@@ -61,7 +62,7 @@ def _table(rivals: Sequence[Contender], tested_on: str | None) -> Table:
         if "aspect_robustness" in some.scores:
             scores["aspect_robustness"] = marks.aspect_robustness(units, originals_of(table.labels))
         resampled[row.name] = scores
-        row.estimates = {metric: _estimate(it) for metric, it in scores.items()}
+        row.estimates = {metric: Estimate.of(it) for metric, it in scores.items()}
         _break_down(row, marks, table.classes, cuts)
     table.rows.sort(key=lambda row: -row.estimates["accuracy"].mean if row.runs else 1)
     table.pairs = _pairs({row.name: resampled[row.name] for row in table.rows if row.runs})
@@ -91,6 +92,7 @@ def _describe_labels(table: Table, examined: Examined, units: Indices, cuts: Sli
     labels, classes = examined.predictions, examined.scores["classes"]
     table.labels, table.classes = labels, list(classes)
     table.n, table.sentences = len(labels), len({label.sentence for label in labels})
+    table.labels_checksum = content_key([[it.text, it.aspect, it.span, it.label] for it in labels])
     table.units, table.unit_of = int(units.max()) + 1, units.tolist()
     table.unanswerable = examined.scores["unanswerable"]
     table.trained_on_removed = examined.scores.get("trained_on_removed")
@@ -149,16 +151,6 @@ def _means(seeds: Iterable[Mapping[str, float]]) -> dict[str, float]:
         for name, value in seed.items():
             values.setdefault(name, []).append(value)
     return {name: fmean(found) for name, found in values.items()}
-
-
-def _estimate(resampled: Resampled) -> Estimate:
-    score, seeds = Uncertain(resampled), resampled.scores.tolist()
-    return Estimate(
-        mean=score.mean,
-        spread=stdev(seeds) if len(seeds) > 1 else None,
-        low=max(score.mean - score.margin(), 0),
-        high=min(score.mean + score.margin(), 1),
-    )
 
 
 def _break_down(row: Row, marks: Marks, classes: Sequence[str], cuts: Slices) -> None:

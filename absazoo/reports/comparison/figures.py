@@ -31,7 +31,7 @@ def interval_figure(table: Table) -> Figure:
                     100 * published.scores[metric], rank, "D", color="black", fillstyle="none"
                 )
         axes.set_xlabel(f"{METRICS[metric]}, %")
-        _tidy(axes, "x")
+        tidy(axes, "x")
     panels[0].set_yticks(range(len(rows)), [row.name for row in rows], parse_math=False)
     panels[0].set_ylim(len(rows) - 0.5, -0.5)
     return figure
@@ -54,7 +54,7 @@ def speed_figure(table: Table) -> Figure:
         axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 100 * low else (1,)))
         axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
         axes.xaxis.set_minor_formatter(NullFormatter())
-        _tidy(axes, "both")
+        tidy(axes, "both")
     panels[0].set_ylabel("Accuracy, %")
     legend = figure.legend(
         handles=panels[0].lines, loc="outside right upper", frameon=False, markerscale=0.7
@@ -96,7 +96,7 @@ def _draw_curves(axes: Axes, row: Row, colour: tuple[float, ...]) -> Axes:
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
     losses.tick_params(colors=_GREY, labelsize=8)
     losses.spines[:].set_visible(False)
-    _tidy(axes, "y")
+    tidy(axes, "y")
     return losses
 
 
@@ -104,7 +104,7 @@ def _colour(rank: int) -> tuple[float, ...]:
     return colormaps["tab10"](rank % 10)
 
 
-def _tidy(axes: Axes, lines: str) -> None:
+def tidy(axes: Axes, lines: str) -> None:
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(axis=lines, color="#e6e9ee")  # type: ignore[arg-type]
     axes.set_axisbelow(True)

@@ -1,11 +1,13 @@
 """What a comparison found. As JSON it holds no dataset text. Scores lie between 0 and 1."""
 
-from typing import Any, Literal
+from statistics import stdev
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field, computed_field
 
 from absazoo.data.records import Task
 from absazoo.evaluation.exam import Prediction
+from absazoo.evaluation.significance import Resampled, Uncertain
 
 Verdict = Literal["better", "worse", "within noise", "needs more seeds"]
 
@@ -17,6 +19,16 @@ class Estimate(BaseModel):
     spread: float | None  # the seeds' standard deviation
     low: float  # of the 95% interval
     high: float
+
+    @classmethod
+    def of(cls, resampled: Resampled) -> Self:
+        score, seeds = Uncertain(resampled), resampled.scores.tolist()
+        return cls(
+            mean=score.mean,
+            spread=stdev(seeds) if len(seeds) > 1 else None,
+            low=max(score.mean - score.margin(), 0),
+            high=min(score.mean + score.margin(), 1),
+        )
 
 
 class Published(BaseModel):
@@ -103,6 +115,7 @@ class Table(BaseModel):
     split: str
     checksums: dict[str, str]  # of the splits of `trained_on`
     n: int = 0  # labels
+    labels_checksum: str = ""  # of those that were scored, with their texts
     sentences: int = 0
     units: int = 0  # that are resampled whole
     unit_of: list[int] = []  # for each label
