@@ -11,7 +11,18 @@ from absazoo.data.records import Aspect, Sentence, Span
 from absazoo.data.words import spell_category, split_words, word_range
 from absazoo.encoders.parser import VIRTUAL_TAG, Parse, Parser
 from absazoo.encoders.view import NO_SEGMENT, Indices, Passage, Pieces, View
-from absazoo.model import BEGIN, IGNORED, INSIDE, OUTSIDE, Batch, Model, Targets, ViewName
+from absazoo.model import (
+    BEGIN,
+    IGNORED,
+    INSIDE,
+    OUTSIDE,
+    TEACHERS_SHARE,
+    Batch,
+    Model,
+    Targets,
+    ViewName,
+)
+from absazoo.training.lessons import Lesson
 
 
 @dataclass(eq=False, slots=True)
@@ -27,6 +38,7 @@ class Example:
     sentence: Sentence
     words: list[Span]
     rows: dict[ViewName, list[Row]]  # one row that all the aspects share, or one for each
+    lesson: Lesson | None = None
 
     def asking(self, aspects: Iterable[Aspect]) -> "Example":
         """The same sentence with other queries. Its views must not have a row per aspect."""
@@ -93,11 +105,15 @@ class Batcher:
                     tags[index, first : min(first + 1, end)] = BEGIN
                 elif aspect.name in self._category_index:
                     present[index, self._category_index[aspect.name]] = 1
+            if example.lesson and example.lesson.detection is not None:
+                present[index] += TEACHERS_SHARE * (example.lesson.detection - present[index])
         labels = [a.label or "" for example in examples for a in example.sentence.aspects]
+        taught = [row for it in examples if it.lesson for row in it.lesson.classes]
         return Targets(
             labels=self._tensor([self._label_index.get(label, IGNORED) for label in labels]),
             present=torch.as_tensor(present, device=self.device),
             tags=self._tensor(tags),
+            taught=torch.as_tensor(taught, device=self.device) if taught else None,
         )
 
     def _rows(

@@ -19,6 +19,7 @@ from absazoo.nn import Entmax
 ViewName = Literal["sentence", "aspect", "categories", "pair", "located", "prompt"]
 OUTSIDE, BEGIN, INSIDE = range(3)  # a word's place in a term
 IGNORED = -100  # a target that torch's losses skip
+TEACHERS_SHARE = 0.8  # of what is learned; the labels keep the rest
 
 
 @dataclass(frozen=True)
@@ -26,8 +27,9 @@ class Targets:
     """The right answers. Only a model's `loss` and `fit` see them."""
 
     labels: Tensor  # (P,)
-    present: Tensor  # (B, N), 1.0 where the sentence mentions the category
+    present: Tensor  # (B, N), 1.0 where the sentence mentions the category; teachers soften it
     tags: Tensor  # (B, T): OUTSIDE, BEGIN or INSIDE; IGNORED on padding
+    taught: Tensor | None = None  # (P, C): the teachers' probabilities, if the run has any
 
 
 @dataclass(frozen=True)
@@ -125,6 +127,9 @@ class Model(nn.Module):
             reduction="sum",
             label_smoothing=self.config.label_smoothing,
         )
+        if targets.taught is not None:
+            soft = -(targets.taught * output.logits.float().log_softmax(-1)).sum()
+            total = total.lerp(soft, TEACHERS_SHARE)
         return total / max(len(targets.labels), 1)
 
     def after_validation(self, scores: Mapping[str, float]) -> None:

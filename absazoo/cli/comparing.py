@@ -46,6 +46,7 @@ def compare(
     seed: _Seed = None,
     epochs: opt.Epochs = None,
     limit: opt.Limit = None,
+    teachers: opt.Teachers = None,
     settings: opt.Set = None,
     config: opt.Config = None,
     device: opt.Device = None,
@@ -65,7 +66,7 @@ def compare(
     options = opt.given(settings, seeds=seeds, suite=suite, tune=tune, test_on=test_on, seed=seed)
     options |= opt.given(task=task, encoder=encoder, protocol=protocol, epochs=epochs, limit=limit)
     options |= opt.given(device=device, precision=precision, test=False if no_test else None)
-    options |= opt.given(jobs=jobs, ray=ray, threads=threads, gpus=gpus)
+    options |= opt.given(jobs=jobs, ray=ray, threads=threads, gpus=gpus, teachers=teachers)
     opt.load_plugins(plugins)
     competitors = [_variant(text) or text for text in models or ()]
     result = absazoo.compare(competitors, dataset or (), config=config, out=out, **options)

@@ -26,6 +26,10 @@ Encoder = Annotated[
 Seed = Annotated[int | None, Option("--seed", help="Default: 0.")]
 Epochs = Annotated[int | None, Option("--epochs", help="The most epochs to train.")]
 Limit = Annotated[int | None, Option("--limit", help="Train on this many sentences.")]
+Teachers = Annotated[
+    list[str] | None,
+    Option("--teacher", metavar="RUN", help="Learn from this finished run too; may be repeated."),
+]
 Set = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any setting; may be repeated.")
 ]

@@ -37,6 +37,7 @@ def tune(
     seed: opt.Seed = None,
     epochs: opt.Epochs = None,
     limit: opt.Limit = None,
+    teachers: opt.Teachers = None,
     settings: opt.Set = None,
     config: opt.Config = None,
     device: opt.Device = None,
@@ -55,7 +56,7 @@ def tune(
 
     options = opt.given(settings, task=task, encoder=encoder, protocol=protocol, seed=seed)
     options |= opt.given(epochs=epochs, limit=limit, device=device, precision=precision)
-    options |= opt.given(jobs=jobs, ray=ray, threads=threads, gpus=gpus)
+    options |= opt.given(jobs=jobs, ray=ray, threads=threads, gpus=gpus, teachers=teachers)
     for key in options.keys() & {"trials", "space", "grid"}:
         raise UserError(f"{key} is not a setting: use --{key}.")
     ranges = dict(map(_range, space or ()))

@@ -114,7 +114,9 @@ def _execute(
         scorer = build_scorer(plan, encoder_name)
         exams = {split: Exam(scorer, it) for split, it in plan.splits.items() if split != "train"}
         checkpoints = Checkpoints(draft, resumable)
-        history = train(plan.data.train, exams["val"], plan.options.seed, checkpoints, observers)
+        history = train(
+            plan.data.train, exams["val"], plan.options.seed, checkpoints, observers, plan.lessons
+        )
 
         started = time.perf_counter()
         answers = {"val": exams["val"].answers()}

@@ -16,13 +16,14 @@ from absazoo.storage import content_key, file_sha256
 
 def fingerprint(plan: Plan) -> dict[str, str | None]:
     model: type = plan.entry.model
+    teachers = content_key([teacher.uid for teacher in plan.teachers])
     return {
         "absazoo": version("absazoo"),
         "model code": _code_digest(model),
         "encoder files": _files_digest(plan.config.encoder),
         "parser": Parser().name if plan.entry.model.needs_parse else None,
         "precision": plan.hardware.precision,
-    }
+    } | ({"teacher runs": teachers} if plan.teachers else {})
 
 
 @cache

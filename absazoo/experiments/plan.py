@@ -2,7 +2,7 @@
 
 import math
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib import resources
@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import tomli_w
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from absazoo.config import ModelConfig, Size
 from absazoo.data.dataset import (
@@ -26,9 +26,11 @@ from absazoo.data.records import Sentence, Splits
 from absazoo.data.splits import sample
 from absazoo.encoders.names import NO_ENCODER, family_of
 from absazoo.errors import UserError, unknown
+from absazoo.experiments.teachers import Teacher, find_teacher
 from absazoo.inference.hardware import Hardware
 from absazoo.model import FittedModel
 from absazoo.registry import Entry, lookup
+from absazoo.training.lessons import Lesson
 from absazoo.validation import validated
 
 _FEWEST_STEPS = 200
@@ -40,9 +42,16 @@ class RunOptions(DataOptions):
 
     seed: Annotated[int, Field(ge=0, lt=1 << 32)] = 0
     limit: Size | None = None  # training sentences
+    teachers: list[str] | None = None  # finished runs to distil
     test: bool = True
     device: str = "auto"
     precision: Literal["auto", "float32", "bf16"] = "auto"  # int8 cannot train
+
+    @field_validator("teachers", mode="before")
+    @classmethod
+    def _as_names(cls, value: Any) -> Any:
+        runs = value if isinstance(value, list | tuple) else [value] * (value is not None)
+        return [str(it) if isinstance(it, Path) else it for it in runs] or None
 
 
 @dataclass(frozen=True)
@@ -53,6 +62,8 @@ class Plan:
     data: Dataset
     test: list[Sentence] | None  # only if the run is to score it
     hardware: Hardware
+    teachers: list[Teacher]
+    lessons: Sequence[Lesson] = ()  # theirs, once they have been asked
 
     @property
     def name(self) -> str:
@@ -104,7 +115,9 @@ def make_plan(model: str, dataset: Any, config: str | Path | None = None, **opti
     settings = validated(entry.config, {**recipe, **entry.preset, **given})
     if not given.keys() & {"epochs", "patience"} and not run.limit:
         settings = _stretched(settings, len(data.train))
-    return Plan(entry, run, settings, data, load_test(run) if run.test else None, hardware)
+    teachers = [find_teacher(name, data) for name in run.teachers or ()]
+    test = load_test(run) if run.test else None
+    return Plan(entry, run, settings, data, test, hardware, teachers)
 
 
 def merged(config: str | Path | None, options: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,11 +1,13 @@
 """`absazoo.run`: plan a run, carry it out, and log it."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from absazoo.experiments.execute import identify, training_task
 from absazoo.experiments.plan import Plan, make_plan
+from absazoo.experiments.teachers import lessons_of
 from absazoo.experiments.tracking import TrackedRun
 from absazoo.experiments.workers.schedule import Here
 from absazoo.experiments.workers.task import Job
@@ -42,6 +44,9 @@ def run_plan(
     tags: Mapping[str, str] | None = None,
     resumable: bool = True,
 ) -> Job[dict[str, Any]]:
+    if plan.teachers:
+        lessons = yield from lessons_of(plan.teachers, plan.data.train, plan.hardware)
+        plan = replace(plan, lessons=lessons)
     identity = identify(plan)
     with TrackedRun(identity, tags) as tracked:
         record = yield training_task(plan, identity.uid, folder, [tracked, *observers], resumable)

@@ -136,6 +136,6 @@ class Mat2Ro(JointModel):
             asked = output.extras["asked"]
             ro = orthogonality(output.attention["sentiment"], asked)
             if self.finds_aspects:
-                ro = ro + detection_orthogonality(output.extras["beta"], targets.present > 0)
+                ro = ro + detection_orthogonality(output.extras["beta"], targets.present > 0.5)
             total = total + self.config.orthogonal * (ro * asked.any(1)).sum()
         return total / len(targets.present)  # a mean over sentences

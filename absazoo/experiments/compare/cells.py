@@ -1,12 +1,12 @@
 """One cell of a comparison: plain data in, plain data out, and an ordinary run between."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import groupby
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from filelock import FileLock, Timeout
 from pydantic import TypeAdapter
@@ -20,20 +20,16 @@ from absazoo.data.splits import sample
 from absazoo.errors import Fault, UserError, resource_fault
 from absazoo.evaluation.exam import Prediction
 from absazoo.evaluation.faithfulness import Faithfulness, faithfulness
-from absazoo.experiments import workspace
+from absazoo.experiments.assessments import assessed
 from absazoo.experiments.evaluate import Examined, data_options_of, examine, own_split
 from absazoo.experiments.plan import make_plan
 from absazoo.experiments.record import RECORD, RunRecord, read_predictions, read_record
 from absazoo.experiments.run import run_plan
 from absazoo.experiments.tracking import log_folder
-from absazoo.experiments.workers.task import Job, Site, Task
+from absazoo.experiments.workers.task import Job
 from absazoo.inference.scorer import Scorer
-from absazoo.registry import lookup
-from absazoo.storage import content_key, write_text
 from absazoo.training.history import Observer
 from absazoo.validation import validated
-
-Kept = TypeVar("Kept")
 
 _PROBED_SENTENCES = 300
 
@@ -129,18 +125,20 @@ def _assess(cell: Cell, outcome: Outcome) -> Job[None]:
             data = other_data(dataset, record.settings)
             untested = None if record.test else own_split(record, data, "test")
             sentences = untested or load_labelled(data)
-            outcome.elsewhere[dataset] = yield from _kept(
-                cell,
-                [record.uid, dataset, checksum(sentences)],
+            outcome.elsewhere[dataset] = yield from assessed(
+                cell.folder,
+                cell.options,
+                [dataset, checksum(sentences)],
                 TypeAdapter(Examined),
                 partial(_examine, dataset, sentences, bool(untested)),
             )
         except UserError as error:  # this dataset's own trouble
             outcome.refused[dataset] = str(error)
     if "sentiment" in own.scores.get("attention_zeros", ()):
-        outcome.faithfulness = yield from _kept(
-            cell,
-            [record.uid, cell.split, "faithfulness"],
+        outcome.faithfulness = yield from assessed(
+            cell.folder,
+            cell.options,
+            [cell.split, "faithfulness"],
             TypeAdapter(Faithfulness | None),
             partial(_probe, sample(_sentences(own.predictions), _PROBED_SENTENCES)),
         )
@@ -167,23 +165,6 @@ def _read_back(cell: Cell, record: RunRecord) -> Examined:
             "delete it to train it again."
         )
     return Examined(scores, predictions)
-
-
-def _kept(
-    cell: Cell, key: list[str], kind: TypeAdapter[Kept], assess: Callable[[Scorer, Path], Kept]
-) -> Job[Kept]:
-    """Kept in the workspace, since a finished run's folder never changes."""
-    path = workspace.home() / "assessments" / f"{content_key(key)}.json"
-    with suppress(OSError, ValueError):  # absent or damaged
-        return kind.validate_json(path.read_bytes())
-    value: Kept = yield Task(partial(_assess_at, cell, assess), lookup(cell.model), [cell.folder])
-    write_text(path, kind.dump_json(value).decode())
-    return value
-
-
-def _assess_at(cell: Cell, assess: Callable[[Scorer, Path], Kept], site: Site) -> Kept:
-    run, device = site.path(cell.folder), site.device or cell.options.get("device", "auto")
-    return assess(workspace.load(run, device, cell.options.get("precision", "auto")).scorer, run)
 
 
 def _sentences(predictions: Sequence[Prediction]) -> list[Sentence]:

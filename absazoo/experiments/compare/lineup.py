@@ -151,10 +151,9 @@ def _name(record: RunRecord, records: Iterable[RunRecord]) -> str:
         for key, value in _without_seed(record.settings).items()
         if any(peer.settings.get(key) != value for peer in peers)
     }
-    # An encoder brings a whole recipe with it.
-    return variant_name(
-        record.model, {"encoder": record.encoder} if "encoder" in telling else telling
-    )
+    if "encoder" in telling:  # it brings a whole recipe with it
+        telling = {key: telling[key] for key in ("encoder", "teachers") if key in telling}
+    return variant_name(record.model, telling)
 
 
 def _without_seed(settings: dict[str, Any]) -> dict[str, Any]:

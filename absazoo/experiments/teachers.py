@@ -1,0 +1,67 @@
+"""Distillation: finding the finished runs that teach a run, and asking them."""
+
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from pydantic import TypeAdapter
+from scipy.special import expit
+
+from absazoo.data.dataset import Dataset, checksum
+from absazoo.data.records import Sentence
+from absazoo.errors import UserError
+from absazoo.evaluation.exam import Exam
+from absazoo.experiments.assessments import assessed
+from absazoo.experiments.record import read_record
+from absazoo.experiments.workers.task import Job
+from absazoo.experiments.workspace import find_run
+from absazoo.inference.hardware import Hardware
+from absazoo.inference.scorer import Scorer
+from absazoo.training.lessons import Lesson, mean_lesson
+
+
+@dataclass(frozen=True)
+class Teacher:
+    folder: Path
+    uid: str
+
+
+def find_teacher(run: str, data: Dataset) -> Teacher:
+    """One that saw other data could pass on what it learned of the test sentences."""
+    folder = find_run(run)
+    record = read_record(folder)
+    for split, sentences in (("train", data.train), ("val", data.val)):
+        if record.checksums[split] != checksum(sentences):
+            raise UserError(
+                f"{run} cannot teach this run: its {split} split was another ({record.dataset}, "
+                f"{record.task} task). Give both the same dataset, task, protocol and limit."
+            )
+    return Teacher(folder, record.uid)
+
+
+def lessons_of(
+    teachers: list[Teacher], train: list[Sentence], hardware: Hardware
+) -> Job[list[Lesson]]:
+    """For each sentence, the mean of what the teachers say."""
+    options = {"device": str(hardware.device), "precision": hardware.precision}
+    key, kind, ask = (
+        ["lessons", hardware.precision],
+        TypeAdapter(list[Lesson]),
+        partial(_ask, train),
+    )
+    said = []
+    for teacher in teachers:
+        said.append((yield from assessed(teacher.folder, options, key, kind, ask)))
+    return [mean_lesson(lessons) for lessons in zip(*said, strict=True)]
+
+
+def _ask(sentences: list[Sentence], scorer: Scorer, _: Path) -> list[Lesson]:
+    examples = Exam(scorer, sentences).examples
+    scorer.model.eval()
+    return [
+        Lesson(
+            scorer.probabilities(it).tolist(),
+            None if it.detection is None else expit(it.detection).tolist(),
+        )
+        for it in scorer.single_pass(examples, False, scorer.hardware)
+    ]
