@@ -90,7 +90,9 @@ def _by_dataset(record: Record) -> str:
 
 def _identity(row: Row) -> dict[str, object]:
     name = row.first.model if ":encoder=" in row.first.name else row.first.name
-    model = f"`{name}`" + r"\*" * row.first.adapted
+    model = (
+        f"`{name}`" + r"\*" * row.first.adapted + ", distilled" * ("teachers" in row.first.settings)
+    )
     return {"Model": model, "Encoder": encoder_of(row), "Seeds": len(row.runs)}
 
 
