@@ -126,6 +126,25 @@ def test_shards_on_ray_give_the_serial_file(cluster, demo_run, fresh, private):
     assert (private / "there.csv").read_bytes() == (private / "here.csv").read_bytes()
 
 
+def test_a_teacher_on_the_drivers_disk_teaches_on_ray(cluster, given, fresh, private):
+    task = [*given, "--task", "category"]
+    assert fresh("run", "svm", *task, "--out", private / "teacher").wait().status == 0
+    taught = [
+        "compare",
+        "bag",
+        *task,
+        "--epochs",
+        2,
+        "--seeds",
+        1,
+        "--teacher",
+        private / "teacher",
+    ]
+    here = numbers(fresh(*taught, "--threads", 1).wait().json())
+    assert numbers(fresh(*taught, "--ray", cluster.address).wait().json()) == here
+    assert len(here[0]) == 2
+
+
 def test_a_task_that_no_machine_has_room_for_is_refused(cluster, given, fresh):
     refused = fresh("compare", "bag", *given, "--ray", cluster.address, "--threads", 2).wait()
     assert refused.status == 2
