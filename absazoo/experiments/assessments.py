@@ -13,6 +13,7 @@ from absazoo.experiments.record import read_record
 from absazoo.experiments.workers.task import Job, Site, Task
 from absazoo.inference.scorer import Scorer
 from absazoo.registry import lookup
+from absazoo.reports.terminal import say
 from absazoo.storage import content_key, write_text
 
 Kept = TypeVar("Kept")
@@ -25,12 +26,15 @@ def assessed(
     key: list[str],
     kind: TypeAdapter[Kept],
     assess: Assess[Kept],
+    notice: str = "",
 ) -> Job[Kept]:
     """`key` tells this work from other work on the run. `options` may name device and precision."""
     record = read_record(run)
     path = workspace.home() / "assessments" / f"{content_key([record.uid, *key])}.json"
     with suppress(OSError, ValueError):  # absent or damaged
         return kind.validate_json(path.read_bytes())
+    if notice:
+        say(notice, stderr=True)
     value: Kept = yield Task(partial(_assess_at, run, options, assess), lookup(record.model), [run])
     write_text(path, kind.dump_json(value).decode())
     return value

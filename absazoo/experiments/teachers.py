@@ -50,8 +50,9 @@ def lessons_of(
         partial(_ask, train),
     )
     said = []
-    for teacher in teachers:
-        said.append((yield from assessed(teacher.folder, options, key, kind, ask)))
+    for number, teacher in enumerate(teachers, 1):
+        notice = f"Teacher {number}/{len(teachers)}, {teacher.folder.name}, reads the training set"
+        said.append((yield from assessed(teacher.folder, options, key, kind, ask, notice)))
     return [mean_lesson(lessons) for lessons in zip(*said, strict=True)]
 
 

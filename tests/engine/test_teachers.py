@@ -68,6 +68,13 @@ def test_a_teacher_is_asked_once_and_the_config_repeats_the_run(fitted, student,
     assert again["val"] == taught["val"]
 
 
+def test_the_wait_for_a_teacher_is_announced(fitted, student, tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("ABSAZOO_HOME", str(tmp_path))
+    for announced in (True, False):  # the second run finds the answers kept
+        absazoo.run("atae_lstm", "demo", teachers=fitted["svm"], **student)
+        assert ("Teacher 1/1" in capsys.readouterr().err) == announced
+
+
 @pytest.mark.parametrize("other", [{"task": "term"}, {"limit": 50}])
 def test_a_teacher_of_other_data_is_refused(other, fitted, student):
     with pytest.raises(absazoo.UserError, match="cannot teach this run: its train split"):
