@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from absazoo.data.lessons import Lesson
 from absazoo.data.records import Aspect, Sentence, Span
 from absazoo.data.words import spell_category, split_words, word_range
 from absazoo.encoders.parser import VIRTUAL_TAG, Parse, Parser
@@ -22,7 +23,6 @@ from absazoo.model import (
     Targets,
     ViewName,
 )
-from absazoo.training.lessons import Lesson
 
 
 @dataclass(eq=False, slots=True)

@@ -22,6 +22,7 @@ from absazoo.data.dataset import (
     load_test,
     name_of,
 )
+from absazoo.data.lessons import Lesson
 from absazoo.data.records import Sentence, Splits
 from absazoo.data.splits import sample
 from absazoo.encoders.names import NO_ENCODER, family_of
@@ -30,7 +31,6 @@ from absazoo.experiments.teachers import Teacher, find_teacher
 from absazoo.inference.hardware import Hardware
 from absazoo.model import FittedModel
 from absazoo.registry import Entry, lookup
-from absazoo.training.lessons import Lesson
 from absazoo.validation import validated
 
 _FEWEST_STEPS = 200

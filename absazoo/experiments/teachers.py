@@ -8,6 +8,7 @@ from pydantic import TypeAdapter
 from scipy.special import expit
 
 from absazoo.data.dataset import Dataset, checksum
+from absazoo.data.lessons import Lesson, mean_lesson
 from absazoo.data.records import Sentence
 from absazoo.errors import UserError
 from absazoo.evaluation.exam import Exam
@@ -17,7 +18,6 @@ from absazoo.experiments.workers.task import Job
 from absazoo.experiments.workspace import find_run
 from absazoo.inference.hardware import Hardware
 from absazoo.inference.scorer import Scorer
-from absazoo.training.lessons import Lesson, mean_lesson
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from absazoo.batcher import Example
 from absazoo.config import ModelConfig
+from absazoo.data.lessons import Lesson
 from absazoo.data.records import Sentence
 from absazoo.errors import UserError
 from absazoo.evaluation.exam import Exam
@@ -20,7 +21,6 @@ from absazoo.model import FittedModel
 from absazoo.training.batches import shuffled_batches
 from absazoo.training.checkpoint import Checkpoints
 from absazoo.training.history import Epoch, Observer, best_epoch
-from absazoo.training.lessons import Lesson
 from absazoo.training.optimiser import Optimiser
 
 
