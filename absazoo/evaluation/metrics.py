@@ -52,7 +52,7 @@ def sentiment_scores(predictions: Sequence[Prediction], classes: Sequence[str]) 
     """Macro-F1 is over all the training classes, whether or not they occur or are predicted."""
     gold, said = [p.label for p in predictions], [p.predicted or "" for p in predictions]
     precision, recall, f1, support = precision_recall_fscore_support(
-        gold, said, labels=classes, zero_division=0
+        gold, said, labels=classes, average=None, zero_division=0
     )
     return {
         "accuracy": float(np.mean([p.label == p.predicted for p in predictions])),
