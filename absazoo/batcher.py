@@ -40,7 +40,7 @@ class Example:
     rows: dict[ViewName, list[Row]]  # one row that all the aspects share, or one for each
     lesson: Lesson | None = None
 
-    def asking(self, aspects: Iterable[Aspect]) -> "Example":
+    def asking(self, aspects: Iterable[Aspect]) -> Example:
         """The same sentence with other queries. Its views must not have a row per aspect."""
         return replace(self, sentence=replace(self.sentence, aspects=tuple(aspects)))
 
@@ -187,7 +187,7 @@ class Batcher:
         if view == "sentence":
             return row, (0, 0)
         phrase = 1 if view == "pair" else 1 + self._category_index[aspect.name]
-        own = np.flatnonzero(row.segment == phrase)
+        own = np.flatnonzero(row.segment == phrase).tolist()
         return row, (own[0], own[-1] + 1)
 
     def _tensor(self, values: Indices | list[int]) -> Tensor:

@@ -11,13 +11,11 @@ from functools import cache
 from importlib.metadata import entry_points
 from pathlib import Path
 from types import ModuleType
-from typing import Any, TypeVar
+from typing import Any
 
 from absazoo.config import ModelConfig
 from absazoo.errors import UserError, unknown
 from absazoo.model import Model, Paper
-
-ModelClass = TypeVar("ModelClass", bound=type[Model])
 
 _log = logging.getLogger(__name__)
 
@@ -38,7 +36,7 @@ class Entry:
 _entries: dict[str, Entry] = {}
 
 
-def register(
+def register[ModelClass: type[Model]](
     name: str, config: type[ModelConfig], about: str = "", **preset: Any
 ) -> Callable[[ModelClass], ModelClass]:
     """Name a model class. Stack it to name variants: `preset` changes the config's defaults."""

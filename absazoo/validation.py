@@ -1,15 +1,13 @@
 """Checking a user's settings against a pydantic model."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
 from absazoo.errors import UserError, unknown
 
-Settings = TypeVar("Settings", bound=BaseModel)
 
-
-def validated(kind: type[Settings], values: dict[str, Any]) -> Settings:
+def validated[Settings: BaseModel](kind: type[Settings], values: dict[str, Any]) -> Settings:
     """Build `kind` from a user's values, or say what is wrong with them."""
     for key in values.keys() - kind.model_fields.keys():
         raise unknown("setting", key, kind.model_fields)

@@ -51,7 +51,7 @@ class Encoder(nn.Module):
         """Write all that `restore` needs; the weights are saved with the model's."""
 
     @classmethod
-    def restore(cls, folder: Path) -> "Encoder":
+    def restore(cls, folder: Path) -> Encoder:
         return cls()
 
 

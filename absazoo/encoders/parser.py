@@ -58,7 +58,7 @@ class Parser:
         path = cache_folder() / "parses" / f"{key}.json"
         try:
             parsed: list[Tokens] = json.loads(path.read_bytes())
-        except (OSError, ValueError):  # absent or damaged
+        except OSError, ValueError:  # absent or damaged
             parsed = self._tokens(texts)
             with suppress(OSError):  # a cache that cannot be written costs only time
                 write_text(path, json.dumps(parsed))

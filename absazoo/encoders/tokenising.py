@@ -21,7 +21,7 @@ class PieceTokenizer:
         tokenizer.encode_special_tokens = True  # a review that says "[SEP]" is only text
 
     @classmethod
-    def restore(cls, folder: Path, window: int | None) -> "PieceTokenizer":
+    def restore(cls, folder: Path, window: int | None) -> PieceTokenizer:
         return cls(Tokenizer.from_file(str(folder / "tokenizer.json")), window)
 
     def save(self, folder: Path) -> None:

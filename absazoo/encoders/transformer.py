@@ -117,7 +117,7 @@ class TransformerEncoder(Encoder):
     def _states(self, rows: list[Pieces]) -> tuple[Tensor, packing.Layout]:
         lengths = np.array([length for row in rows for length in row.window_lengths])
         if all(row in self._remembered for row in rows):
-            end_to_end = packing.Layout((1, lengths.sum()), lengths, lengths.cumsum() - lengths)
+            end_to_end = packing.Layout((1, sum(lengths)), lengths, lengths.cumsum() - lengths)
             return torch.cat([self._remembered[row] for row in rows]), end_to_end
         layout = packing.packed_layout(lengths) if self.packs else packing.padded_layout(lengths)
         return self._token_states(rows, layout), layout

@@ -94,11 +94,11 @@ def share_right(right: NDArray[np.bool_], units: Indices) -> Resampled:
     return jackknife(counts, lambda it: it[..., 0] / it[..., 1].clip(min=1))
 
 
-def _summed(counts: NDArray[np.generic], units: Indices) -> Array:
+def _summed(counts: NDArray[np.bool | np.number], units: Indices) -> Array:
     """(S, L, ...) to (S, G, ...)."""
     order = units.argsort(kind="stable")
     starts = np.flatnonzero(np.diff(units[order], prepend=-1))
-    sums: Array = np.add.reduceat(counts[:, order], starts, axis=1, dtype=float)
+    sums: Array = np.add.reduceat(counts[:, order], starts, axis=1, dtype=np.float64)
     return sums
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import TypeAdapter
 
@@ -16,11 +16,10 @@ from absazoo.registry import lookup
 from absazoo.reports.terminal import say
 from absazoo.storage import content_key, write_text
 
-Kept = TypeVar("Kept")
-Assess = Callable[[Scorer, Path], Kept]
+type Assess[Kept] = Callable[[Scorer, Path], Kept]
 
 
-def assessed(
+def assessed[Kept](
     run: Path,
     options: Mapping[str, Any],
     key: list[str],
@@ -40,6 +39,8 @@ def assessed(
     return value
 
 
-def _assess_at(run: Path, options: Mapping[str, Any], assess: Assess[Kept], site: Site) -> Kept:
+def _assess_at[Kept](
+    run: Path, options: Mapping[str, Any], assess: Assess[Kept], site: Site
+) -> Kept:
     here, device = site.path(run), site.device or options.get("device", "auto")
     return assess(workspace.load(here, device, options.get("precision", "auto")).scorer, here)

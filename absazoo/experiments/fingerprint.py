@@ -32,7 +32,7 @@ def _code_digest(model: type) -> str:
     try:
         own = inspect.getmodule(model)
         sources = [inspect.getsource(module) for module in _drawn_on(own)] if own else []
-    except (OSError, TypeError):
+    except OSError, TypeError:
         sources = []
     if not sources:  # defined in a notebook, where there is no telling whether it changed
         return uuid.uuid4().hex

@@ -18,7 +18,7 @@ def place_of(address: str) -> str:
     """Which database an address means, without who opens it: safe to show and to store."""
     try:
         url = make_url(address)
-    except (ArgumentError, ValueError):
+    except ArgumentError, ValueError:
         raise UserError("Write a database as postgresql://USER:PASSWORD@HOST/NAME.") from None
     return str(
         URL.create("postgresql", host=url.host, port=url.port or 5432, database=url.database)

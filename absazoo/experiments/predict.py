@@ -35,7 +35,7 @@ class Files:
     report: Path | None = None
 
     @classmethod
-    def checked(cls, output: Path | None, report: Path | None) -> "Files":
+    def checked(cls, output: Path | None, report: Path | None) -> Files:
         if output:
             writer_for(output)
         return cls(output and destination(output), report and page_destination(report))

@@ -106,7 +106,8 @@ def _points(values: BaseDistribution) -> Sequence[Any]:
         return values.choices
     low, high, step, log = _range(values)
     count = _GRID_POINTS if log or step is None else round((high - low) / step) + 1
-    spaced = (np.geomspace if log else np.linspace)(low, high, min(count, _MOST_GRID_POINTS + 1))
+    count = min(count, _MOST_GRID_POINTS + 1)
+    spaced = np.geomspace(low, high, count) if log else np.linspace(low, high, count)
     whole = isinstance(values, IntDistribution)
     return sorted({round(it) if whole else tidy(values, it) for it in spaced.tolist()})
 

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterable, Mapping
 from functools import wraps
 from pathlib import Path
-from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+from typing import Any, Concatenate, Self
 
 from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, RunTag
 from mlflow.exceptions import MlflowException
@@ -31,21 +31,19 @@ _COSTS = {
 }
 
 _log = logging.getLogger(__name__)
-_Arguments = ParamSpec("_Arguments")
-_Run = TypeVar("_Run", bound="MlflowRun")
 
 
 class Pruned(Exception):
     """An observer raises this to give up a run on purpose. MLflow does not show it as failed."""
 
 
-def _while_reachable(
-    method: Callable[Concatenate[_Run, _Arguments], None],
-) -> Callable[Concatenate[_Run, _Arguments], None]:
+def _while_reachable[Run: MlflowRun, **Arguments](
+    method: Callable[Concatenate[Run, Arguments], None],
+) -> Callable[Concatenate[Run, Arguments], None]:
     """Work never stops for MLflow's sake: after its first failure, a run logs no more."""
 
     @wraps(method)
-    def guarded(run: _Run, /, *args: _Arguments.args, **kwargs: _Arguments.kwargs) -> None:
+    def guarded(run: Run, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> None:
         if run.failure:
             return
         try:

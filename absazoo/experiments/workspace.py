@@ -44,7 +44,7 @@ def find_run(run: str | Path) -> Path:
     return folder_of_run(str(run))
 
 
-def load(run: str | Path, device: str = "auto", precision: "Precision" = "auto") -> "Predictor":
+def load(run: str | Path, device: str = "auto", precision: Precision = "auto") -> Predictor:
     """Open a trained model by its run folder, the `model` folder in that, or its MLflow run id."""
     from absazoo.inference.hardware import Hardware
     from absazoo.inference.predictor import Predictor

@@ -20,7 +20,7 @@ class Question:
     text: str
     aspects: tuple[Aspect, ...] = ()
 
-    def absent_from(self, findings: Sequence["Finding"]) -> list[str]:
+    def absent_from(self, findings: Sequence[Finding]) -> list[str]:
         """The terms that are not in the text."""
         found = {finding.aspect.name for finding in findings}
         return [aspect.name for aspect in self.aspects if aspect.name not in found]

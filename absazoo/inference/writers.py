@@ -219,7 +219,7 @@ class ParquetWriter(Writer):
                     self._types[column] = kind
                 rounds = kind == pyarrow.float64() and column in self._beyond_floats
                 fits = not rounds and "struct<>" not in str(kind)  # Parquet has no empty object
-            except (pyarrow.ArrowException, OverflowError):
+            except pyarrow.ArrowException, OverflowError:
                 fits = False
             if not fits:
                 self._mixed.add(column)

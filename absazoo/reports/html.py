@@ -14,7 +14,7 @@ def render(template: str, **values: Any) -> str:
     return _environment.get_template(template).render(**values)
 
 
-def inline(figure: "Figure") -> str:
+def inline(figure: Figure) -> str:
     """A figure as the `src` of an image. In a template: `{{ figure | inline }}`."""
     from absazoo.reports.plots import as_svg
 

@@ -28,7 +28,7 @@ class TrainingProgress(Observer):
         self._task = self._bar.add_task("preparing", total=None)
         self._epochs = self._steps_per_epoch = 1
 
-    def __enter__(self) -> "TrainingProgress":
+    def __enter__(self) -> TrainingProgress:
         self._bar.start()
         return self
 

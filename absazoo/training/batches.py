@@ -13,7 +13,7 @@ def shuffled_batches(
 ) -> list[list[Example]]:
     """Within each `sort_window` batches, sentences of like length go together to save padding."""
     size, window = config.batch_size, config.batch_size * config.sort_window
-    order = [examples[index] for index in random.permutation(len(examples))]
+    order = [examples[index] for index in random.permutation(len(examples)).tolist()]
     for start in range(0, len(order), window):
         order[start : start + window] = sorted(
             order[start : start + window], key=lambda example: len(example.words)

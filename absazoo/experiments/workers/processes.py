@@ -70,7 +70,7 @@ class _Slot:
                 self.pipe.send(task.hear(message) if message else self._sealed)
                 return None
             reply = message
-        except (EOFError, OSError):
+        except EOFError, OSError:
             self.kill()
             if self._attempt < ATTEMPTS:
                 say("A worker died. Its task starts again.", stderr=True)

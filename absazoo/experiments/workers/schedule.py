@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from absazoo.experiments.workers.task import Ending, Job, Result, Site, Task
+from absazoo.experiments.workers.task import Ending, Job, Site, Task
 from absazoo.reports.progress import TrainingProgress
 from absazoo.training.history import Observer
 
@@ -71,7 +71,7 @@ class Workers:
                 self.close()
             raise
 
-    def result(self, job: Job[Result]) -> Result:
+    def result[Result](self, job: Job[Result]) -> Result:
         results = []
 
         def keeping() -> Job[None]:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import cloudpickle
 
@@ -20,7 +20,6 @@ ATTEMPTS = 4  # of a task whose worker dies
 
 Report = Epoch | tuple[int, int]  # the latter are the arguments of `Observer.on_start`
 Tell = Callable[[Report], bool]  # returns whether to go on
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -63,7 +62,7 @@ class Task:
                 self._objection = error
         return not self._objection
 
-    def ending(self, reply: bytes | None) -> "Ending":
+    def ending(self, reply: bytes | None) -> Ending:
         """From what `perform` returned; None if every attempt lost its worker."""
         if self._objection:
             return Ending(self, error=self._objection)
@@ -83,7 +82,7 @@ class Ending:
     error: Exception | None = None
 
 
-Job = Generator[Task | None, Any, Result]  # it yields None to be asked again a little later
+type Job[Result] = Generator[Task | None, Any, Result]  # None: ask it again a little later
 
 
 def perform(sealed: bytes, path: Callable[[Path], Path], device: str, tell: Tell) -> bytes:

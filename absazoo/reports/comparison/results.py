@@ -97,7 +97,7 @@ class Pair(BaseModel):
     p_holm: float
     verdict: Verdict
 
-    def swapped(self) -> "Pair":
+    def swapped(self) -> Pair:
         opposite = {"better": "worse", "worse": "better"}.get(self.verdict, self.verdict)
         gap = {"difference": -self.difference, "low": -self.high, "high": -self.low}
         names = {"model": self.other, "other": self.model}
