@@ -19,7 +19,7 @@ class GraphConvolution(nn.Module):
     """`Lin(A X)`. The caller normalises A: each paper has its own way, and none has GCNConv's."""
 
     def __init__(self, inputs: int, outputs: int, bias: bool = True) -> None:
-        from torch_geometric.nn import DenseGINConv
+        from absazoo.nn.geometric import DenseGINConv
 
         super().__init__()
         self.layer = DenseGINConv(nn.Linear(inputs, outputs, bias))

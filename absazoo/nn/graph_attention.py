@@ -1,10 +1,9 @@
 """Graph attention with entmax. This imports torch-geometric: import it when a model is built."""
 
 from torch import Tensor, nn
-from torch_geometric.nn import GATv2Conv
-from torch_geometric.utils import dense_to_sparse, to_dense_batch
 
 from absazoo.nn.attention import Alpha, Entmax
+from absazoo.nn.geometric import GATv2Conv, dense_to_sparse, to_dense_batch
 
 
 class EntmaxGat(GATv2Conv):

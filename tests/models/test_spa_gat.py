@@ -4,8 +4,8 @@ import sys
 import pytest
 import torch
 from torch.testing import assert_close
-from torch_geometric.nn import GATv2Conv
 
+from absazoo.nn.geometric import GATv2Conv
 from absazoo.nn.graph_attention import EntmaxGat
 from absazoo_models.spa_gat import CHILD, HEAD, MUTUAL, SELF, edge_kinds
 from tests.models.tiny import batch_of, build
@@ -57,3 +57,8 @@ def test_listing_models_imports_no_graph_library_or_parser():
     listed, *modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert listed == "True"
     assert not {"torch_geometric", "spacy"} & set(modules)
+
+
+def test_loading_the_graph_library_shows_no_warning():
+    command = [sys.executable, "-c", "import absazoo.nn.graph_attention"]
+    assert subprocess.run(command, capture_output=True, text=True, check=True).stderr == ""
