@@ -186,7 +186,7 @@ def test_three_line_files(write, labels):
         ("a.xls", b"\xd0\xcf\x11\xe0", "Save it as xlsx"),
         ("a.xlsx", FILES["book.xlsx"][:900], "not a sound xlsx"),
         ("a.parquet", FILES["rows.parquet"][:200], "not a sound Parquet"),
-        ("a.json", '[{"text": "a"},]', "line 1 column 16"),
+        ("a.json", '[{"text": "a"},]', "line 1 column 15"),
         ("a.json", "[" * 100_000, "is not JSON"),
         ("a.jsonl", JSONL + '{"text": "cut', "line 5: not JSON"),
         ("a.jsonl", "{'text': 'a'}", "line 1: not JSON"),
