@@ -5,7 +5,6 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from absazoo.nn.geometric import GATv2Conv
 from absazoo.nn.graph_attention import EntmaxGat
 from absazoo_models.spa_gat import CHILD, HEAD, MUTUAL, SELF, edge_kinds
 from tests.models.tiny import batch_of, build
@@ -20,10 +19,14 @@ def test_edges_know_their_direction():
     ]
 
 
+@pytest.mark.skipif(sys.version_info >= (3, 15), reason="GATv2Conv cannot be built there")
 def test_with_alpha_one_the_layer_is_gatv2():
+    from torch_geometric.nn import GATv2Conv
+
     torch.manual_seed(0)
     ours, theirs = EntmaxGat(8, 2, 4, 1.0), GATv2Conv(8, 4, 2, edge_dim=4, add_self_loops=False)
-    theirs.load_state_dict(ours.state_dict())
+    torch.nn.init.normal_(theirs.bias)
+    ours.load_state_dict(theirs.state_dict())
     states, kinds = torch.randn(2, 3, 8), edge_kinds(ARCS)
     heard, _ = ours.listen(states, kinds)
     for row in range(2):
