@@ -36,6 +36,15 @@ def mirror():
 
 
 @pytest.fixture(scope="session")
+def cuda():
+    import torch
+
+    if not torch.cuda.is_available():
+        pytest.skip("needs a CUDA device")
+    return torch.device("cuda")
+
+
+@pytest.fixture(scope="session")
 def parser():
     from absazoo.encoders.parser import Parser
 

@@ -21,6 +21,13 @@ def reverse_rows(states: Tensor, mask: Tensor) -> Tensor:
     return states.flatten(0, 1).index_select(0, source.flatten()).view(states.shape)
 
 
+def _states(layer: nn.Module, inputs: Tensor) -> Tensor:
+    # Autocast would run cuDNN's layers in float16, in which small gradients vanish.
+    with torch.autocast("cuda", enabled=False):
+        states: Tensor = layer(inputs.float() if inputs.is_cuda else inputs)[0]
+    return states
+
+
 class _MaskedRecurrent(nn.Module):
     cell: ClassVar[type[nn.LSTM] | type[nn.GRU]]
 
@@ -47,15 +54,15 @@ class _MaskedRecurrent(nn.Module):
         """The states (R, T, width), zero on padding, and each direction's last one (R, width)."""
         final = (mask.sum(1) - 1).clamp(min=0)
         rows = torch.arange(len(mask), device=mask.device)
-        if torch.is_autocast_enabled(device := states.device.type):
+        if states.is_cpu and torch.is_autocast_enabled("cpu"):
             # torch picks the kernel by the input's type, and autocast would convert it too late.
-            states = states.to(torch.get_autocast_dtype(device))
+            states = states.to(torch.get_autocast_dtype("cpu"))
         for depth, ahead in enumerate(self.ahead):
             inputs = self.dropout(states) if depth else states
-            states = ahead(inputs)[0]
+            states = _states(ahead, inputs)
             last = states[rows, final]
             if self.back:
-                back = self.back[depth](reverse_rows(inputs, mask))[0]
+                back = _states(self.back[depth], reverse_rows(inputs, mask))
                 last = torch.cat([last, back[rows, final]], -1)
                 states = torch.cat([states, reverse_rows(back, mask)], -1)
         return states * mask[..., None], last

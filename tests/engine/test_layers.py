@@ -49,6 +49,17 @@ def test_recurrent_layers_equal_torch_on_packed_input(ours, theirs):
     torch.testing.assert_close(last, torch.cat([final[-2], final[-1]], -1))
 
 
+@pytest.mark.parametrize("kind", [MaskedLSTM, MaskedGRU])
+def test_recurrent_layers_keep_small_gradients_in_bf16_on_a_gpu(kind, cuda):
+    layer, inputs = kind(8, 8).to(cuda), torch.randn(2, 4, 8, device=cuda, requires_grad=True)
+    gradients = []
+    for in_bf16 in (False, True):
+        with torch.autocast("cuda", torch.bfloat16, in_bf16):
+            states, _ = layer(inputs, MASK.to(cuda))
+        gradients += torch.autograd.grad(1e-9 * states.float().sum(), inputs)
+    torch.testing.assert_close(*gradients, atol=2e-11, rtol=0)
+
+
 @pytest.mark.parametrize("rate", [0.1, 0.5, 0.9])
 def test_dropout_drops_its_share_in_every_lane_and_keeps_the_mean(rate):
     torch.manual_seed(0)

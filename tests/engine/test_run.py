@@ -98,9 +98,9 @@ def test_the_final_table_on_terms_says_adapted_and_one_class(small_bert, cli):
 @pytest.mark.parametrize(
     ("device", "precision"), [("cpu", "bf16"), ("cuda", "float32"), ("cuda", "bf16")]
 )
-def test_other_hardware_trains_to_nearly_the_same_loss(device, precision, small_bert):
-    if device == "cuda" and not torch.cuda.is_available():
-        pytest.skip("needs a CUDA device")
+def test_other_hardware_trains_to_nearly_the_same_loss(device, precision, small_bert, request):
+    if device == "cuda":
+        request.getfixturevalue("cuda")
     common = QUICK | {"encoder": small_bert, "epochs": 1, "test": False}
     ours = absazoo.run("spa_rj", "demo", device=device, precision=precision, **common)
     plain = absazoo.run("spa_rj", "demo", device="cpu", precision="float32", **common)
