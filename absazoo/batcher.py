@@ -23,6 +23,7 @@ from absazoo.model import (
     Targets,
     ViewName,
 )
+from absazoo.nn import on_device
 
 
 @dataclass(eq=False, slots=True)
@@ -111,9 +112,9 @@ class Batcher:
         taught = [row for it in examples if it.lesson for row in it.lesson.classes]
         return Targets(
             labels=self._tensor([self._label_index.get(label, IGNORED) for label in labels]),
-            present=torch.as_tensor(present, device=self.device),
+            present=on_device(present, self.device),
             tags=self._tensor(tags),
-            taught=torch.as_tensor(taught, device=self.device) if taught else None,
+            taught=on_device(taught, self.device) if taught else None,
         )
 
     def _rows(
@@ -159,12 +160,10 @@ class Batcher:
         first, end = np.array([span for _, span in queries], np.int64).reshape(-1, 2).T
         view = View(
             pieces=[row.pieces for row in rows],
-            mask=torch.as_tensor(position < lengths[:, None], device=self.device),
+            mask=on_device(position < lengths[:, None], self.device),
             segment=self._tensor(segment),
             row_of=self._tensor([index_of[row] for row, _ in queries]),
-            span=torch.as_tensor(
-                (first[:, None] <= position) & (position < end[:, None]), device=self.device
-            ),
+            span=on_device((first[:, None] <= position) & (position < end[:, None]), self.device),
         )
         if parses := [row.parse for row in rows if row.parse]:
             heads = _padded([parse.heads for parse in parses], -1, len(position))
@@ -191,7 +190,7 @@ class Batcher:
         return row, (own[0], own[-1] + 1)
 
     def _tensor(self, values: Indices | list[int]) -> Tensor:
-        return torch.as_tensor(values, dtype=torch.int64, device=self.device)
+        return on_device(np.asarray(values, np.int64), self.device)
 
 
 def _row(
