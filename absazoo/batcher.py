@@ -23,7 +23,6 @@ from absazoo.model import (
     Targets,
     ViewName,
 )
-from absazoo.nn import on_device
 
 
 @dataclass(eq=False, slots=True)
@@ -112,9 +111,9 @@ class Batcher:
         taught = [row for it in examples if it.lesson for row in it.lesson.classes]
         return Targets(
             labels=self._tensor([self._label_index.get(label, IGNORED) for label in labels]),
-            present=on_device(present, self.device),
+            present=torch.as_tensor(present, device=self.device),
             tags=self._tensor(tags),
-            taught=on_device(taught, self.device) if taught else None,
+            taught=torch.as_tensor(taught, device=self.device) if taught else None,
         )
 
     def _rows(
@@ -160,10 +159,12 @@ class Batcher:
         first, end = np.array([span for _, span in queries], np.int64).reshape(-1, 2).T
         view = View(
             pieces=[row.pieces for row in rows],
-            mask=on_device(position < lengths[:, None], self.device),
+            mask=torch.as_tensor(position < lengths[:, None], device=self.device),
             segment=self._tensor(segment),
             row_of=self._tensor([index_of[row] for row, _ in queries]),
-            span=on_device((first[:, None] <= position) & (position < end[:, None]), self.device),
+            span=torch.as_tensor(
+                (first[:, None] <= position) & (position < end[:, None]), device=self.device
+            ),
         )
         if parses := [row.parse for row in rows if row.parse]:
             heads = _padded([parse.heads for parse in parses], -1, len(position))
@@ -190,7 +191,7 @@ class Batcher:
         return row, (own[0], own[-1] + 1)
 
     def _tensor(self, values: Indices | list[int]) -> Tensor:
-        return on_device(np.asarray(values, np.int64), self.device)
+        return torch.as_tensor(values, dtype=torch.int64, device=self.device)
 
 
 def _row(

@@ -1,4 +1,4 @@
-"""Time absazoo and its baselines: `python -m bench`. Leave the machine idle."""
+"""Time absazoo and its baselines on the CPU: `python -m bench`. Leave the machine idle."""
 
 import argparse
 import importlib
@@ -6,12 +6,9 @@ import os
 import tempfile
 from pathlib import Path
 
-import torch
-
 from bench.pages import DOCS, write_table
 
 PARTS = ("machine", "train_spa_rj", "versus_pyabsa", "models", "commands", "scaling", "workers")
-GPU_PARTS = PARTS[:2]
 
 
 def main() -> None:
@@ -20,19 +17,14 @@ def main() -> None:
     parser.add_argument("--pyabsa", type=Path, help="the Python of an environment with PyABSA")
     parser.add_argument("--trained", type=Path, nargs="+", metavar="RUN", help="runs on MAMS terms")
     parser.add_argument("--ray", metavar="ADDRESS", help="a cluster with two cores free")
-    parser.add_argument("--gpu", action="store_true", help=f"time {', '.join(GPU_PARTS)} on CUDA")
     parser.add_argument("--write", action="store_true", help="put the tables into the docs")
     options = parser.parse_args()
-    parts = GPU_PARTS if options.gpu else PARTS
-    if strange := set(options.parts) - set(parts):
+    if strange := set(options.parts) - set(PARTS):
         parser.error(f"there is no part {', '.join(strange)}")
-    if not options.gpu:
-        os.environ["CUDA_VISIBLE_DEVICES"] = ""
-    elif not torch.cuda.is_available():
-        parser.error("there is no GPU here")
+    os.environ["CUDA_VISIBLE_DEVICES"] = ""
     for name in ("MLFLOW_TRACKING_URI", "ABSAZOO_STUDIES"):  # a team's stores get no test runs
         os.environ.pop(name, None)
-    for part in options.parts or parts:
+    for part in options.parts or PARTS:
         with tempfile.TemporaryDirectory() as scratch:
             os.environ["ABSAZOO_HOME"] = scratch
             tables = importlib.import_module(f"bench.{part}").measure(options, Path(scratch))
@@ -40,8 +32,7 @@ def main() -> None:
                 print(f"{name}\n\n{table}", flush=True)
                 if options.write:
                     page = "clusters.md" if part == "workers" else "performance.md"
-                    command = f"python -m bench {part}" + " --gpu" * options.gpu
-                    write_table(DOCS / page, f"{command}: {name}", table)
+                    write_table(DOCS / page, f"python -m bench {part}: {name}", table)
 
 
 if __name__ == "__main__":

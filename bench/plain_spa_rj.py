@@ -120,8 +120,7 @@ class PlainSpaRj(nn.Module):
         if self.config.detection == "residual":
             words = focus[..., None] * words + words  # Eq. 19
         channels = self.dropout(self.conv(words.mT).mT.relu())  # Eq. 20
-        lengths = mask.sum(1).cpu()
-        packed = pack_padded_sequence(channels, lengths, batch_first=True, enforce_sorted=False)
+        packed = pack_padded_sequence(channels, mask.sum(1), batch_first=True, enforce_sorted=False)
         states, _ = pad_packed_sequence(self.lstm(packed)[0], batch_first=True)  # Eq. 21
         _, context = own.acsa(aspect, self.dropout(states), mask)
         sentiment = own.acsa.w_c(context)  # Eq. 25

@@ -12,8 +12,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import torch
-
 Tables = Iterator[tuple[str, str]]  # what a part's `measure` gives: names, and Markdown
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
@@ -41,8 +39,6 @@ class Finished:
 def seconds_of(call: Callable[..., object], *arguments: Any, **options: Any) -> float:
     started = time.perf_counter()
     call(*arguments, **options)
-    if torch.cuda.is_initialized():
-        torch.cuda.synchronize()
     return time.perf_counter() - started
 
 

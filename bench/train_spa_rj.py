@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from torch.utils._pytree import tree_map
 from transformers import AutoModel, AutoTokenizer
 
 from absazoo.batcher import Example
@@ -27,17 +26,14 @@ _TIMED_STEPS = 8
 _FLOP_PER_TOKEN = 6 * 85e6  # BERT-base's layers, forward and backward
 
 
-def plain_step(plan: Plan, batches: list[list[Example]]) -> Step:
-    """The batches are tokenised beforehand, as absazoo's are."""
+def plain_step(plan: Plan) -> Step:
     config, schema = SpaRjConfig(**plan.config.model_dump()), plan.data.schema
     tokenizer = AutoTokenizer.from_pretrained(config.encoder)
-    model = PlainSpaRj(config, AutoModel.from_pretrained(config.encoder), schema)
-    model.to(plan.hardware.device).train()
+    model = PlainSpaRj(config, AutoModel.from_pretrained(config.encoder), schema).train()
     optimiser = torch.optim.AdamW(model.parameters(), lr=config.encoder_lr)
-    made = {id(it): make_batch([e.sentence for e in it], schema, tokenizer) for it in batches}
 
     def step(examples: list[Example]) -> None:
-        model.loss(tree_map(lambda it: it.to(plan.hardware.device), made[id(examples)])).backward()
+        model.loss(make_batch([it.sentence for it in examples], schema, tokenizer)).backward()
         torch.nn.utils.clip_grad_norm_(model.parameters(), config.clip_norm)
         optimiser.step()
         optimiser.zero_grad()
@@ -51,21 +47,19 @@ def tuned_step(plan: Plan, examples: list[Example]) -> Step:
     return lambda batch: optimiser.step(batch_loss(scorer, batch))
 
 
-def measure(options: Namespace, _: Path) -> Tables:
+def measure(_: Namespace, __: Path) -> Tables:
     plans = {it: make_plan("spa_rj", "mams", precision=it, sort_window=1) for it in precisions()}
     plan = plans["float32"]
     examples = build_scorer(plan).batcher.prepare(plan.data.train)
-    epoch = shuffled_batches(examples, plan.config, np.random.default_rng(0))
-    # A GPU overlaps one step with the next, so there a turn is a whole epoch.
-    warm_up, *turns = [epoch] * 2 if options.gpu else [[it] for it in epoch[: 1 + _TIMED_STEPS]]
+    warm_up, *batches = shuffled_batches(examples, plan.config, np.random.default_rng(0))
+    batches = batches[:_TIMED_STEPS]
 
-    def seconds_each(turn: list[list[Example]]) -> list[float]:
-        return [seconds_of(list, map(step, turn)) for step in steps]
-
-    steps = [plain_step(plan, epoch), *(tuned_step(it, examples) for it in plans.values())]
-    seconds_each(warm_up)
-    seconds = np.sum([*map(seconds_each, turns)], 0)  # so that a noisy spell falls on all alike
-    timed = [example for turn in turns for batch in turn for example in batch]
+    steps = [plain_step(plan), *(tuned_step(it, examples) for it in plans.values())]
+    for step in steps:
+        step(warm_up)
+    # In turns, so that a noisy spell falls on all alike.
+    seconds = np.sum([[seconds_of(step, batch) for step in steps] for batch in batches], 0)
+    timed = [example for batch in batches for example in batch]
     work = _FLOP_PER_TOKEN * sum(len(it.rows["sentence"][0].pieces.ids) for it in timed)
     names = ["plain", *(f"absazoo, {it}" for it in plans)]
     rows = [

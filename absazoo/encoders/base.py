@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import ClassVar, NamedTuple
 
 import numpy as np
+import torch
 from torch import Tensor, nn
 
 from absazoo.encoders.view import Indices, Passage, Pieces, View
-from absazoo.nn import on_device
 
 
 class Encoded(NamedTuple):
@@ -44,9 +44,6 @@ class Encoder(nn.Module):
     def remember(self, rows: Sequence[Pieces]) -> None:
         """These rows, and no earlier ones, will be read again and again."""
 
-    def before_step(self) -> None:
-        """The gradients are cleared, and a training step follows."""
-
     def quantise(self) -> None:
         """Predict in int8 from now on, as far as the encoder has products to speed up."""
 
@@ -63,7 +60,7 @@ def pool_words(table: Tensor, rows_of_table: Indices, view: View, sparse: bool =
     counts = np.zeros(view.mask.shape, np.int64)
     for row, pieces in zip(counts, view.pieces, strict=True):
         row[: len(pieces.pieces_per_word)] = pieces.pieces_per_word
-    offsets = on_device(counts.cumsum() - counts.ravel(), table.device)
-    index = on_device(rows_of_table, table.device)
+    offsets = torch.as_tensor(counts.cumsum() - counts.ravel(), device=table.device)
+    index = torch.as_tensor(rows_of_table, device=table.device)
     words = nn.functional.embedding_bag(index, table, offsets, mode="mean", sparse=sparse)
     return words.view(*view.mask.shape, table.shape[1])

@@ -3,7 +3,6 @@
 import heapq
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import count
 from typing import Any
 
 import numpy as np
@@ -18,7 +17,6 @@ from absazoo.nn.dropout import dropout
 _POSITIONS_FROM_ZERO = {"bert", "distilbert", "electra", "modernbert"}
 _POSITIONS_AFTER_PADDING = {"camembert", "roberta", "xlm-roberta"}
 PACKABLE = frozenset(_POSITIONS_FROM_ZERO | _POSITIONS_AFTER_PADDING)
-_NARROWEST = 128
 
 
 @dataclass(frozen=True)
@@ -32,13 +30,10 @@ class Layout:
         """Where each token lies in the flattened rows."""
         return concatenated_ranges(self.starts, self.lengths)
 
-    def grids(self, ids: Indices, types: Indices, padding_id: int) -> Indices:
-        """(4, rows, width): each token's id, type, sequence (-1 on padding) and place in that."""
-        owners = np.repeat(np.arange(len(self.lengths)), self.lengths)
-        places = concatenated_ranges(np.zeros_like(self.lengths), self.lengths)
-        grids = np.tile(np.array([[padding_id], [0], [-1], [0]]), self.shape[0] * self.shape[1])
-        grids[:, self.slots] = ids, types, owners, places
-        return grids.reshape(4, *self.shape)
+    def fill(self, values: Indices, padding: int, device: torch.device) -> Tensor:
+        grid = np.full(self.shape, padding, np.int64)
+        grid.ravel()[self.slots] = values
+        return torch.as_tensor(grid, device=device)
 
 
 def padded_layout(lengths: Indices) -> Layout:
@@ -55,16 +50,6 @@ def packed_layout(lengths: Indices) -> Layout:
     return min(layouts, key=lambda it: it.shape[0] * it.shape[1] * (1000 + it.shape[1]))
 
 
-def round_layout(lengths: Indices) -> Layout:
-    """Packed into one of a few shapes, for work that is recorded once for each shape."""
-    width = max(_NARROWEST, 1 << int(lengths.max() - 1).bit_length())
-    row_counts = (rows << doublings for doublings in count() for rows in (8, 12))
-    layouts = (_balanced(lengths, rows) for rows in row_counts if rows * width >= lengths.sum())
-    fitting = next(it for it in layouts if it.shape[1] <= width)
-    rows, columns = divmod(fitting.starts, fitting.shape[1])
-    return Layout((fitting.shape[0], width), lengths, rows * width + columns)
-
-
 def _balanced(lengths: Indices, rows: int) -> Layout:
     loads = [(0, row) for row in range(rows)]
     places = np.zeros((len(lengths), 2), np.int64)
@@ -75,8 +60,11 @@ def _balanced(lengths: Indices, rows: int) -> Layout:
     return Layout((rows, width), lengths, places[:, 1] * width + places[:, 0])
 
 
-def packed_inputs(owner: Tensor, positions: Tensor, config: Any) -> dict[str, Any]:
+def packed_inputs(layout: Layout, config: Any, device: torch.device) -> dict[str, Any]:
     """Positions that restart with each sequence, and masks that keep the sequences apart."""
+    count = len(layout.lengths)
+    owner = layout.fill(np.repeat(np.arange(count), layout.lengths), -1, device)
+    positions = layout.fill(concatenated_ranges(np.zeros(count, int), layout.lengths), 0, device)
     visible = owner[:, None, :, None] == owner[:, None, None, :]
     mask: Tensor | dict[str, Tensor] = _additive(visible)
     if config.model_type == "modernbert":

@@ -13,10 +13,9 @@ from torch import Tensor, nn
 from absazoo.encoders import packing
 from absazoo.encoders.base import Encoded, Encoder, pool_words
 from absazoo.encoders.linear import HAS_ONEDNN, Int8Linear, Linear
-from absazoo.encoders.replay import Replays
 from absazoo.encoders.tokenising import PieceTokenizer
 from absazoo.encoders.view import Passage, Pieces, View
-from absazoo.nn import Dropout, on_device
+from absazoo.nn import Dropout
 
 _LONGEST_WINDOW = 512
 _RESERVED_POSITIONS = 2  # RoBERTa's positions start at 2
@@ -48,8 +47,6 @@ class TransformerEncoder(Encoder):
             model.pooler = None
         self.model = model.train()
         self._remembered: dict[Pieces, Tensor] = {}
-        self._replays: Replays | None = None
-        self._is_first_pass = False  # of a training step
         _replace(model, nn.Dropout, lambda layer: Dropout(layer.p))
         if HAS_ONEDNN:
             _replace(model, nn.Linear, Linear.sharing)
@@ -70,7 +67,7 @@ class TransformerEncoder(Encoder):
         return embedding.weight
 
     def remember(self, rows: Sequence[Pieces]) -> None:
-        self._remembered, self._replays, rows = {}, None, list(dict.fromkeys(rows))
+        self._remembered, rows = {}, list(dict.fromkeys(rows))
         if self._is_frozen and self.width * sum(len(it.ids) for it in rows) <= _MOST_REMEMBERED:
             self.model.eval()
             for start in range(0, len(rows), _REMEMBERED_AT_ONCE):
@@ -78,12 +75,6 @@ class TransformerEncoder(Encoder):
                 states, layout = self._states(some)
                 each = states[layout.slots].split([len(row.ids) for row in some])
                 self._remembered.update(zip(some, each, strict=True))
-
-    def before_step(self) -> None:
-        self._is_first_pass = True
-        if self._replays is None and self.packs and self.model.device.type == "cuda":
-            learns = all(it.requires_grad for it in self.parameters())
-            self._replays = Replays(self.model) if learns else None
 
     @torch.no_grad()
     def quantise(self) -> None:
@@ -110,8 +101,8 @@ class TransformerEncoder(Encoder):
         rows = [pieces for view in views for pieces in view.pieces]
         states, layout = self._states(rows)
         slots = iter(packing.split_like(layout.slots, [len(row.ids) for row in rows]))
-        windows = on_device([len(row.window_lengths) for row in rows], states.device)
-        first_tokens = on_device(layout.starts, states.device)
+        windows = torch.as_tensor([len(row.window_lengths) for row in rows], device=states.device)
+        first_tokens = torch.as_tensor(layout.starts, device=states.device)
         summaries = nn.functional.embedding_bag(
             first_tokens, states, windows.cumsum(0) - windows, mode="mean"
         )
@@ -128,27 +119,23 @@ class TransformerEncoder(Encoder):
         if all(row in self._remembered for row in rows):
             end_to_end = packing.Layout((1, sum(lengths)), lengths, lengths.cumsum() - lengths)
             return torch.cat([self._remembered[row] for row in rows]), end_to_end
-        if self._replays and self._is_first_pass and self.training and torch.is_grad_enabled():
-            self._is_first_pass, layout = False, packing.round_layout(lengths)
-            return self._replays(self._token_states, self._grids(rows, layout)), layout
         layout = packing.packed_layout(lengths) if self.packs else packing.padded_layout(lengths)
-        return self._token_states(self.model, self._grids(rows, layout)), layout
+        return self._token_states(rows, layout), layout
 
-    def _grids(self, rows: list[Pieces], layout: packing.Layout) -> Tensor:
-        ids, types = np.concatenate([(row.ids, row.types) for row in rows], axis=1)
-        padding_id = getattr(self.model.config, "pad_token_id", 0) or 0
-        return on_device(layout.grids(ids, types, padding_id), self.model.device)
-
-    def _token_states(self, model: Callable[..., Any], grids: Tensor) -> Tensor:
-        config, (ids, types, owners, places) = self.model.config, grids
-        inputs = {"input_ids": ids}
+    def _token_states(self, rows: list[Pieces], layout: packing.Layout) -> Tensor:
+        config, device = self.model.config, self.model.device
+        ids = np.concatenate([row.ids for row in rows])
+        inputs = {"input_ids": layout.fill(ids, getattr(config, "pad_token_id", 0) or 0, device)}
         if getattr(config, "type_vocab_size", 0) > 0:
-            inputs["token_type_ids"] = types.clamp(0, config.type_vocab_size - 1)
+            types = np.concatenate([row.types for row in rows])
+            inputs["token_type_ids"] = layout.fill(
+                types.clip(0, config.type_vocab_size - 1), 0, device
+            )
         if self.packs:
-            inputs |= packing.packed_inputs(owners, places, config)
+            inputs |= packing.packed_inputs(layout, config, device)
         else:
-            inputs["attention_mask"] = (owners >= 0).long()
-        states: Tensor = model(**inputs).last_hidden_state
+            inputs["attention_mask"] = layout.fill(np.ones_like(ids), 0, device)
+        states: Tensor = self.model(**inputs).last_hidden_state
         return states.flatten(0, 1).float()
 
     def save(self, folder: Path) -> None:

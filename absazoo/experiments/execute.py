@@ -34,7 +34,6 @@ from absazoo.training.history import Observer, best_epoch
 from absazoo.training.loop import train
 
 _VERSIONED = ("absazoo", "torch", "transformers", "tokenizers", "entmax", "scikit-learn", "numpy")
-_CHECKPOINT_SECONDS = {"cpu": 0, "cuda": 60}  # a GPU trains an epoch faster than it can be written
 
 
 def identify(plan: Plan) -> RunIdentity:
@@ -114,7 +113,7 @@ def _execute(
     with draft_folder(out, inputs, "*.safetensors", can_carry_on) as draft:
         scorer = build_scorer(plan, encoder_name)
         exams = {split: Exam(scorer, it) for split, it in plan.splits.items() if split != "train"}
-        checkpoints = Checkpoints(draft, resumable, _CHECKPOINT_SECONDS[plan.hardware.device.type])
+        checkpoints = Checkpoints(draft, resumable)
         history = train(
             plan.data.train, exams["val"], plan.options.seed, checkpoints, observers, plan.lessons
         )

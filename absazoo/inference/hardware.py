@@ -30,8 +30,6 @@ class Hardware:
         if precision == "int8" and not (chosen.type == "cpu" and HAS_ONEDNN):
             raise UserError("int8 needs an x86 CPU with AVX2, and --device cpu if there is a GPU.")
         _keep_few_kernels()
-        if chosen.type == "cuda":  # cuDNN would build a kernel for each new shape of batch
-            torch.backends.cuda.enable_cudnn_sdp(False)
         return cls(chosen, precision)
 
     def autocast(self) -> torch.autocast:

@@ -6,7 +6,6 @@ from absazoo.nn.dropout import Dropout
 from absazoo.nn.placeholder import Collapsed, Placeholder
 from absazoo.nn.pooling import masked_max, masked_mean
 from absazoo.nn.recurrent import MaskedGRU, MaskedLSTM, reverse_rows
-from absazoo.nn.transfer import on_device
 
 __all__ = [
     "Alpha",
@@ -21,6 +20,5 @@ __all__ = [
     "masked_max",
     "masked_mean",
     "masked_softmax",
-    "on_device",
     "reverse_rows",
 ]

@@ -1,7 +1,7 @@
 """What training keeps on disk: the best epoch's weights, and all it needs to carry on."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import TypeAdapter
@@ -18,28 +18,17 @@ from absazoo.training.optimiser import Optimiser
 _HISTORY = TypeAdapter(list[Epoch])
 
 
-@dataclass
+@dataclass(frozen=True)
 class Checkpoints:
     """A kill between any two writes leaves a state from which the same numbers follow."""
 
     folder: Path
     resumable: bool = True
-    seconds_apart: float = 0  # of training, at least
-    _unwritten_seconds: float = field(default=0, init=False)
-    _unwritten_best: dict[str, Tensor] = field(default_factory=dict, init=False)
 
     def save(self, model: Model, optimiser: Optimiser, history: Sequence[Epoch]) -> None:
-        self._unwritten_seconds += history[-1].seconds
-        is_due = self._unwritten_seconds >= self.seconds_apart
-        if best_epoch(history, model.config.monitor) is history[-1]:
-            weights = _changing(model).items()
-            self._unwritten_best = {k: it if is_due else it.detach().clone() for k, it in weights}
-        if not is_due:
-            return
         best = self._best(model, history)
-        if self._unwritten_best:
-            _write(best, self._unwritten_best)
-        self._unwritten_seconds, self._unwritten_best = 0, {}
+        if best_epoch(history, model.config.monitor) is history[-1]:
+            _write(best, _changing(model))
         if self.resumable:
             metadata = {"history": _HISTORY.dump_json(list(history)).decode()}
             _write(self._latest, _changing(model) | optimiser.tensors(), metadata)
@@ -56,10 +45,7 @@ class Checkpoints:
             return _HISTORY.validate_json(file.metadata()["history"])
 
     def restore_best(self, model: Model, history: Sequence[Epoch]) -> None:
-        if self._unwritten_best:
-            _load(model, self._unwritten_best)
-        else:
-            self._restore(model, self._best(model, history))
+        self._restore(model, self._best(model, history))
 
     @property
     def _latest(self) -> Path:
@@ -75,13 +61,9 @@ class Checkpoints:
             raise UserError(
                 f"The checkpoint {path} is damaged. Run again to start afresh."
             ) from error
-        _load(model, tensors)
+        own = {name.removeprefix("model/"): tensors[name] for name in _changing(model)}
+        model.load_state_dict(own, strict=False)
         return tensors
-
-
-def _load(model: Model, tensors: Mapping[str, Tensor]) -> None:
-    own = {name.removeprefix("model/"): tensors[name] for name in _changing(model)}
-    model.load_state_dict(own, strict=False)
 
 
 def _changing(model: Model) -> dict[str, Tensor]:

@@ -112,9 +112,7 @@ def _is_over(history: Sequence[Epoch], config: ModelConfig) -> bool:
 
 
 def batch_loss(scorer: Scorer, examples: Sequence[Example]) -> Tensor:
-    """For a step, which must clear its gradients before the next."""
     model, batcher = scorer.model, scorer.batcher
-    model.encoder.before_step()
     with scorer.hardware.autocast():
         return model.loss(model(batcher.collate(examples)), batcher.targets(examples))
 

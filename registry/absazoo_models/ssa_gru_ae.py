@@ -17,7 +17,7 @@ import torch
 from pydantic import NonNegativeInt
 from torch import Tensor, nn
 
-from absazoo.nn import Dropout, MaskedGRU, masked_mean, masked_softmax, on_device
+from absazoo.nn import Dropout, MaskedGRU, masked_mean, masked_softmax
 from absazoo.plugin import (
     BERT_BASE,
     Batch,
@@ -72,7 +72,7 @@ def _not_punctuation(batch: Batch) -> Tensor:
         + [False] * (width - len(words))
         for sentence, words in zip(batch.sentences, batch.words, strict=True)
     ]
-    return on_device(rows, batch.sentence_of.device)[batch.sentence_of]
+    return torch.tensor(rows, device=batch.sentence_of.device)[batch.sentence_of]
 
 
 @register("ssa_gru_ae", SsaGruAeConfig, "SSA-GRU-AE")

@@ -1,5 +1,4 @@
 import copy
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -13,7 +12,7 @@ from absazoo.batcher import Batcher
 from absazoo.config import ModelConfig
 from absazoo.data.records import Aspect, Schema, Sentence
 from absazoo.encoders.names import build_encoder
-from absazoo.encoders.packing import PACKABLE, packed_layout, round_layout
+from absazoo.encoders.packing import PACKABLE, packed_layout
 from absazoo.encoders.transformer import TransformerEncoder
 from absazoo.model import Model
 from absazoo.testing import contract_sentences, tiny_encoder, tiny_tokenizer
@@ -23,8 +22,8 @@ class Viewer(Model):
     views = frozenset({"sentence", "pair"})
 
 
-def views(encoder, sentences, device="cpu"):
-    batcher = Batcher(Viewer(ModelConfig(), encoder, Schema("term", ())), torch.device(device))
+def views(encoder, sentences):
+    batcher = Batcher(Viewer(ModelConfig(), encoder, Schema("term", ())), torch.device("cpu"))
     return batcher.collate(batcher.prepare(sentences))
 
 
@@ -66,46 +65,6 @@ def test_states_and_gradients_equal_those_of_the_untouched_model_on_each_text_al
     torch.testing.assert_close(ours, theirs, atol=1e-4 * theirs.abs().max().item(), rtol=0)
 
 
-@pytest.mark.parametrize("architecture", sorted(PACKABLE))
-def test_replayed_steps_equal_plain_ones(architecture, cuda):
-    replayed = TransformerEncoder(random_model(architecture), tiny_tokenizer()).to(cuda)
-    for module in replayed.modules():
-        if isinstance(module, torch.nn.Dropout):
-            module.p = 0.0
-    plain, calls = copy.deepcopy(replayed), []
-    replayed.model.register_forward_hook(lambda *_: calls.append(1))
-    few, probe = contract_sentences("term"), torch.randn(32, device=cuda)
-    many = [replace(it, text=it.text + " a" * more) for it in few for more in range(12)]
-    for number, sentences in enumerate([few, many, few[1:], many[1:], few]):
-        batch = views(plain, sentences, cuda)
-        calls.clear()
-        replayed.before_step()
-        for encoder in (replayed, plain):  # a second pass must leave the first one's states alone
-            words = encoder(batch.pair).words, encoder(batch.sentence).words
-            sum((it @ probe).tanh().mean() for it in words).backward()
-        assert len(calls) == (3 if number < 2 else 1)
-        for ours, theirs in zip(replayed.parameters(), plain.parameters(), strict=True):
-            torch.testing.assert_close(ours.grad, theirs.grad, atol=1e-4, rtol=1e-3)
-            for weight in (ours, theirs):
-                weight.data -= 0.05 * theirs.grad
-            ours.grad = theirs.grad = None
-
-
-def test_replayed_dropout_is_fresh_each_step_and_follows_the_seed(cuda):
-    encoder = tiny_encoder("transformer").to(cuda)
-    view = views(encoder, contract_sentences("term"), cuda).pair
-
-    def two_steps():
-        torch.manual_seed(1)
-        for _ in range(2):
-            encoder.before_step()
-            yield encoder(view).words
-
-    first, second = two_steps()
-    assert not torch.equal(first, second)
-    torch.testing.assert_close(list(two_steps()), [first, second])
-
-
 def test_attention_with_dropout_is_the_same_function_when_nothing_drops():
     encoder = tiny_encoder("transformer")
     view = views(encoder, contract_sentences("term")).pair
@@ -116,18 +75,12 @@ def test_attention_with_dropout_is_the_same_function_when_nothing_drops():
     torch.testing.assert_close(encoder.train()(view).words, expected, atol=1e-5, rtol=0)
 
 
-@pytest.mark.parametrize("lay_out", [packed_layout, round_layout])
-@given(st.lists(st.integers(1, 90) | st.integers(1, 510), min_size=1, max_size=60))
-def test_packed_sequences_never_overlap_or_cross_a_row(lay_out, lengths):
-    layout = lay_out(np.array(lengths))
+@given(st.lists(st.integers(1, 90), min_size=1, max_size=60))
+def test_packed_sequences_never_overlap_or_cross_a_row(lengths):
+    layout = packed_layout(np.array(lengths))
     rows, width = layout.shape
     assert len(set(layout.slots)) == sum(lengths) <= rows * width
     assert (layout.starts % width + lengths <= width).all()
-
-
-def test_batches_of_reviews_share_a_few_round_shapes():
-    batches = np.random.default_rng(0).integers(8, 70, (200, 32))
-    assert {round_layout(lengths).shape for lengths in batches} == {(8, 128), (12, 128), (16, 128)}
 
 
 def test_every_word_of_a_long_text_is_read_with_the_aspect_in_each_window():

@@ -25,18 +25,3 @@ def test_training_the_used_rows_alone_gives_the_same_weights(small_bert, prefix)
     assert tables[0].abs().max() > 1e-4
     torch.testing.assert_close(*tables, atol=2e-6, rtol=0)
     assert sizes[1] < sizes[0] / 5
-
-
-@pytest.mark.parametrize("model", ["spa_rj", "one_pass", "bert_spc", "ssa_gru_ae"])
-def test_a_step_never_waits_for_the_gpu(model, small_bert, cuda):
-    plan = make_plan(model, "demo", encoder=small_bert, device="cuda")
-    scorer = build_scorer(plan)
-    optimiser = Optimiser(scorer.model.train(), 4)
-    examples = scorer.batcher.prepare(plan.data.train[:12])
-    first = optimiser.step(batch_loss(scorer, examples))
-    torch.cuda.set_sync_debug_mode("error")
-    try:
-        second = optimiser.step(batch_loss(scorer, examples))
-    finally:
-        torch.cuda.set_sync_debug_mode("default")
-    assert second != first
