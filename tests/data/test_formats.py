@@ -9,6 +9,8 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 
+from absazoo.data.dataset import DataOptions, read_splits
+
 HEADER = ["text", "term", "polarity"]
 ROWS = [
     ['The crème brûlée; it’s "fine", at €20', "crème brûlée", "positive"],
@@ -114,6 +116,13 @@ def test_a_file_longer_than_the_sample_is_decoded_whole(write, labels, monkeypat
 def test_quotes_in_a_file_that_was_written_without_quoting(write, labels):
     file = write("a.tsv", 'text\taspect\tlabel\n"Fresh" fish\tfood\tbad\n"Wow\tfood\tgood\n')
     assert [text for text, *_ in labels(file)] == ['"Fresh" fish', '"Wow']
+
+
+@pytest.mark.parametrize(("opening", "more"), [("```csv\n", []), ("", ["```"])])
+def test_a_fence_that_closes_a_pasted_table_is_no_review(opening, more, write):
+    file = write("a.csv", f"{opening}text,category,label\nHot soup,food,good\n```\n")
+    sentences = read_splits(DataOptions(dataset=str(file)))["all"]
+    assert [it.text for it in sentences] == ["Hot soup", *more]
 
 
 def test_a_space_after_each_comma(write, labels):

@@ -16,6 +16,7 @@ from absazoo.errors import UserError
 
 _ONE_COLUMN = "\x1f"  # a separator that no text holds
 _SEPARATORS = (_ONE_COLUMN, ",", ";", "\t", "|")
+_FENCE = "```"  # around a table that was copied from Markdown
 
 
 def read_csv(file: File, options: ReadOptions) -> Table:
@@ -61,11 +62,13 @@ def _heads(file: File, lines: int) -> dict[str, Any]:
 
 
 def _rows(file: File, dialect: dict[str, Any]) -> Iterator[list[str]]:
-    done = 0
+    done, is_fenced = 0, False
     try:
         for row in csv.reader(file.lines(), strict=True, **dialect):
             done += 1
-            yield row
+            if done == 1:
+                is_fenced = "".join(row).startswith(_FENCE)
+            yield [] if is_fenced and row == [_FENCE] else row
     except csv.Error as error:
         raise UserError(
             f"{file.name}, row {done + 1}: a quoted cell does not end properly ({error}). "
