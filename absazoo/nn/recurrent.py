@@ -24,7 +24,7 @@ def reverse_rows(states: Tensor, mask: Tensor) -> Tensor:
 def _states(layer: nn.Module, inputs: Tensor) -> Tensor:
     # Autocast would run cuDNN's layers in float16, in which small gradients vanish.
     with torch.autocast("cuda", enabled=False):
-        states: Tensor = layer(inputs.float() if inputs.is_cuda else inputs)[0]
+        states: Tensor = layer(inputs)[0]
     return states
 
 
@@ -54,7 +54,9 @@ class _MaskedRecurrent(nn.Module):
         """The states (R, T, width), zero on padding, and each direction's last one (R, width)."""
         final = (mask.sum(1) - 1).clamp(min=0)
         rows = torch.arange(len(mask), device=mask.device)
-        if states.is_cpu and torch.is_autocast_enabled("cpu"):
+        if states.is_cuda:
+            states = states.float()
+        elif torch.is_autocast_enabled("cpu"):
             # torch picks the kernel by the input's type, and autocast would convert it too late.
             states = states.to(torch.get_autocast_dtype("cpu"))
         for depth, ahead in enumerate(self.ahead):
