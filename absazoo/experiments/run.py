@@ -5,13 +5,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from absazoo.experiments.execute import identify, training_task
+from absazoo.errors import UserError
+from absazoo.experiments.execute import build_scorer, identify, training_task
 from absazoo.experiments.plan import Plan, make_plan
-from absazoo.experiments.teachers import lessons_of
+from absazoo.experiments.teachers import heeds_teachers, lessons_of
 from absazoo.experiments.tracking import TrackedRun
 from absazoo.experiments.workers.schedule import Here
 from absazoo.experiments.workers.task import Job
 from absazoo.experiments.workspace import new_run_folder
+from absazoo.inference.hardware import Hardware
 from absazoo.reports.progress import TrainingProgress
 from absazoo.training.history import Observer
 
@@ -45,6 +47,9 @@ def run_plan(
     resumable: bool = True,
 ) -> Job[dict[str, Any]]:
     if plan.teachers:
+        on_cpu = replace(plan, hardware=Hardware.choose("cpu"))  # a GPU may be the workers'
+        if not heeds_teachers(build_scorer(on_cpu), plan.data.train):
+            raise UserError("This model has a loss of its own, which cannot learn from teachers.")
         lessons = yield from lessons_of(plan.teachers, plan.data.train, plan.hardware)
         plan = replace(plan, lessons=lessons)
     identity = identify(plan)

@@ -1,9 +1,11 @@
 """Distillation: finding the finished runs that teach a run, and asking them."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+import torch
 from pydantic import TypeAdapter
 from scipy.special import expit
 
@@ -18,6 +20,7 @@ from absazoo.experiments.workers.task import Job
 from absazoo.experiments.workspace import find_run
 from absazoo.inference.hardware import Hardware
 from absazoo.inference.scorer import Scorer
+from absazoo.model import FittedModel
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,18 @@ def find_teacher(run: str, data: Dataset) -> Teacher:
                 f"{record.task} task). Give both the same dataset, task, protocol and limit."
             )
     return Teacher(folder, record.uid)
+
+
+def heeds_teachers(student: Scorer, train: list[Sentence]) -> bool:
+    """Whether its loss reads the teachers' answers: NaN there must then spoil it."""
+    model, batcher = student.model.eval(), student.batcher
+    if isinstance(model, FittedModel):
+        return False
+    examples = batcher.prepare([next(it for it in train if it.aspects)])
+    with torch.no_grad():
+        output, targets = model(batcher.collate(examples)), batcher.targets(examples)
+        spoiled = replace(targets, taught=torch.full_like(output.logits, math.nan))
+        return bool(model.loss(output, spoiled).isnan())
 
 
 def lessons_of(

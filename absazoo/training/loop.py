@@ -43,8 +43,6 @@ def train(
     if lessons:
         lesson_of = dict(zip(sentences, lessons, strict=True))
         examples = [replace(it, lesson=lesson_of[it.sentence]) for it in examples]
-        if not _heeds_teachers(scorer, next(it for it in examples if it.sentence.aspects)):
-            raise UserError("This model has a loss of its own, which cannot learn from teachers.")
     if isinstance(model, FittedModel):
         return [fit(model, examples, validation, observers)]
 
@@ -94,16 +92,6 @@ def prepare_training(scorer: Scorer, sentences: Sequence[Sentence]) -> list[Exam
     """A sentence with no label teaches only a model that finds aspects."""
     useful = [sentence for sentence in sentences if sentence.aspects or scorer.model.finds_aspects]
     return scorer.batcher.prepare(useful, keep_parses=True)
-
-
-def _heeds_teachers(scorer: Scorer, example: Example) -> bool:
-    model, batcher = scorer.model.eval(), scorer.batcher
-    if isinstance(model, FittedModel):
-        return False
-    with torch.no_grad():
-        output, targets = model(batcher.collate([example])), batcher.targets([example])
-        spoiled = replace(targets, taught=torch.full_like(output.logits, math.nan))
-        return bool(model.loss(output, spoiled).isnan())
 
 
 def _is_over(history: Sequence[Epoch], config: ModelConfig) -> bool:

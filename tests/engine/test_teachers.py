@@ -82,11 +82,15 @@ def test_a_teacher_of_other_data_is_refused(other, fitted, student):
 
 
 @pytest.mark.parametrize("model", ["svm", "capsnet"])
-def test_a_model_that_would_ignore_its_teachers_is_refused(model, fitted, small_bert, cli):
+def test_a_model_that_would_ignore_its_teachers_is_refused_before_they_read(
+    model, fitted, small_bert, cli, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("ABSAZOO_HOME", str(tmp_path))
     options = ["--task", "category", "--encoder", f"static:{small_bert}"]
     done = cli("run", model, "--dataset", "demo", "--teacher", fitted["majority"], *options)
     assert done.status == 2
     assert "cannot learn from teachers" in done.stderr
+    assert "Teacher 1/1" not in done.stderr
 
 
 def test_another_teacher_in_the_same_folder_makes_another_cell(fitted, student, tmp_path):
